@@ -1,0 +1,73 @@
+// Puts our gradients on the tape. The engine looks a kernel's gradient up just after the kernel has
+// run, so that is when we offer ours: it works in any import order, and only on our backend.
+import {engine, env, getBackend} from '@tensorflow/tfjs-core';
+import type {GradConfig, GradFunc} from '@tensorflow/tfjs-core';
+
+import type {Attributes, Inputs, Outputs} from '../bridge.js';
+import {runRule} from './backward.js';
+import {GradientRegistry} from './registry.js';
+import type {Rule} from './rule.js';
+import {RULES} from './table.js';
+
+const FLAG = 'WASMGRAD_NATIVE_GRADIENTS';
+env().registerFlag(FLAG, () => true);
+
+const registry = GradientRegistry.find();
+
+/** A config for one call, which calls `withdraw` when the engine has read the last of it. */
+function configFor(
+  kernelName: string,
+  rule: Rule,
+  inputs: Inputs,
+  attrs: Attributes,
+  outputs: Outputs,
+  withdraw: () => void,
+): GradConfig {
+  const shapes: Record<string, number[]> = {};
+  for (const name in inputs) {
+    const input = inputs[name];
+    if (input) shapes[name] = input.shape;
+    // The tape would fail on an optional input that is present but undefined.
+    else Reflect.deleteProperty(inputs, name);
+  }
+  // Inside another gradient, the outputs may have to be recomputed from all the inputs.
+  const savesAll =
+    rule.savesInputs === 'all' || (rule.savesOutputs && engine().state.gradientDepth > 1);
+  const savedNames = savesAll
+    ? Object.keys(shapes)
+    : (rule.savesInputs ?? []).filter((name) => name in shapes);
+  const call = {
+    kernelName,
+    backendName: getBackend(),
+    rule,
+    attrs,
+    shapes,
+    takesArray: Array.isArray(inputs),
+    savedNames,
+  };
+  return {
+    kernelName,
+    inputsToSave: savedNames,
+    outputsToSave: rule.savesOutputs ? [outputs].flat().map(() => true) : [],
+    get gradFunc(): GradFunc {
+      withdraw();
+      return (dy, saved) => runRule(call, dy, saved);
+    },
+  };
+}
+
+/** The function that a kernel calls once it has run. */
+export function gradientHook(
+  kernelName: string,
+): (inputs: Inputs, attrs: Attributes, outputs: Outputs) => void {
+  const rule = RULES[kernelName] as Rule | undefined;
+  return (inputs, attrs, outputs) => {
+    const {gradientDepth, kernelDepth} = engine().state;
+    // The tape does not record a kernel that runs inside another.
+    if (gradientDepth === 0 || kernelDepth !== 1) return;
+    if (!rule || !registry || !env().getBool(FLAG) || registry.hasUsersGradient(kernelName)) return;
+    const withdraw = registry.lend(
+      configFor(kernelName, rule, inputs, attrs, outputs, () => withdraw()),
+    );
+  };
+}

@@ -1,0 +1,29 @@
+// The gradient table: one row per kernel.
+import type {Rules} from './rule.js';
+import {binaryRules} from './rules/binary.js';
+import {convolutionRules} from './rules/convolution.js';
+import {imageRules} from './rules/image.js';
+import {indexingRules} from './rules/indexing.js';
+import {matmulRules} from './rules/matmul.js';
+import {movementRules} from './rules/movement.js';
+import {normalizationRules} from './rules/normalization.js';
+import {poolingRules} from './rules/pooling.js';
+import {reductionRules} from './rules/reduction.js';
+import {sparseRules} from './rules/sparse.js';
+import {unaryRules} from './rules/unary.js';
+import {viewRules} from './rules/views.js';
+
+export const RULES: Rules = {
+  ...binaryRules,
+  ...convolutionRules,
+  ...imageRules,
+  ...indexingRules,
+  ...matmulRules,
+  ...movementRules,
+  ...normalizationRules,
+  ...poolingRules,
+  ...reductionRules,
+  ...sparseRules,
+  ...unaryRules,
+  ...viewRules,
+};

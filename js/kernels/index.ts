@@ -1,0 +1,50 @@
+// Registers every kernel with tfjs.
+import {registerKernel} from '@tensorflow/tfjs-core';
+import type {KernelFunc} from '@tensorflow/tfjs-core';
+
+import type {WasmgradBackend} from '../backend.js';
+import {nativeKernel} from '../bridge.js';
+import type {Kernel, Outputs} from '../bridge.js';
+import {SIGNATURES} from '../generated/manifest.js';
+import {gradientHook} from '../gradients/hook.js';
+import type {GlueKernels} from './glue.js';
+import {viewKernels} from './views.js';
+
+const GLUE_KERNELS: GlueKernels = {
+  ...viewKernels,
+};
+
+function allKernels(): Map<string, Kernel> {
+  const natives = new Map(
+    SIGNATURES.map((signature, id) => [signature[0], nativeKernel(id, signature)]),
+  );
+  const native = (name: string): Kernel => {
+    const kernel = natives.get(name);
+    if (!kernel) throw new Error(`The binary has no kernel ${name}`);
+    return kernel;
+  };
+  const kernels = new Map(natives);
+  for (const [name, make] of Object.entries(GLUE_KERNELS)) kernels.set(name, make(native));
+  return kernels;
+}
+
+function toKernelFunc(name: string, kernel: Kernel): KernelFunc {
+  const offerGradient = gradientHook(name);
+  return ({backend, inputs = {}, attrs = {}}) => {
+    let outputs: Outputs;
+    try {
+      outputs = kernel(backend as WasmgradBackend, inputs, attrs);
+    } catch (error) {
+      if (error instanceof Error) error.message = `${name}: ${error.message}`;
+      throw error;
+    }
+    offerGradient(inputs, attrs, outputs);
+    return outputs;
+  };
+}
+
+export function registerKernels(backendName: string): void {
+  for (const [kernelName, kernel] of allKernels()) {
+    registerKernel({kernelName, backendName, kernelFunc: toKernelFunc(kernelName, kernel)});
+  }
+}

@@ -1,0 +1,64 @@
+// A running binary: its exports and views of its heap. wasm/abi.cc is the other half.
+
+/** An address in the heap. Exports return it signed, so apply `>>> 0` before indexing. */
+export type Pointer = number;
+
+export interface Exports {
+  _initialize(): void;
+  fingerprint(): number;
+  last_error(): Pointer;
+  reserve_request(words: number): Pointer;
+  run_kernel(id: number): Pointer;
+  finish_large_call(): void;
+  create_buffer(bytes: number): Pointer;
+  buffer_data(buffer: Pointer): Pointer;
+  release_buffer(buffer: Pointer): void;
+  allocated_bytes(): number;
+  cached_bytes(): number;
+  limit_memory(bytes: number): void;
+}
+
+/** What a threaded binary adds: see wasm/thread_pool.cc. */
+export interface PoolExports {
+  create_pool(threads: number): number;
+  worker_stack(thread: number): Pointer;
+  _emscripten_stack_restore(stack: Pointer): void;
+  serve_pool(thread: number): void;
+  abandon_job(): void;
+  stop_pool(): void;
+}
+
+export class Heap {
+  bytes!: Uint8Array;
+  words!: Uint32Array;
+  doubles!: Float64Array;
+
+  constructor(readonly memory: WebAssembly.Memory) {
+    this.renew();
+  }
+
+  /** Growth leaves the old views detached or short. */
+  renew(): void {
+    const {buffer} = this.memory;
+    this.bytes = new Uint8Array(buffer);
+    this.words = new Uint32Array(buffer);
+    this.doubles = new Float64Array(buffer);
+  }
+
+  /** Everything that a binary imports. */
+  imports(): WebAssembly.Imports {
+    return {env: {memory: this.memory, emscripten_notify_memory_growth: () => this.renew()}};
+  }
+}
+
+export interface WasmModule {
+  readonly exports: Exports;
+  readonly heap: Heap;
+}
+
+/** The pointer that an export returned, unsigned. Throws the binary's error if it is null. */
+export function checked({exports, heap}: WasmModule, pointer: Pointer): Pointer {
+  if (pointer !== 0) return pointer >>> 0;
+  const start = exports.last_error() >>> 0;
+  throw new Error(String.fromCharCode(...heap.bytes.subarray(start, heap.bytes.indexOf(0, start))));
+}

@@ -1,0 +1,50 @@
+// Configures and builds the CMake trees.
+import fs from 'node:fs';
+import os from 'node:os';
+import path from 'node:path';
+
+import {announce, root, run} from './process.mjs';
+import {ensureSources} from './sources.mjs';
+
+/** @typedef {'simd' | 'relaxed' | 'sanitize'} Tree */
+
+/** @param {Tree} tree */
+export const treeFolder = (tree) => path.join(root, 'build', tree);
+
+/**
+ * @param {import('./toolchain.mjs').Toolchain} toolchain
+ * @param {Tree} tree
+ * @param {string} [linkFlags] Of the binaries. Without them, a configured tree keeps its own.
+ */
+export async function configureTree({env, xsimd}, tree, linkFlags) {
+  const settings = Object.entries({
+    CMAKE_C_COMPILER_LAUNCHER: 'ccache',
+    CMAKE_CXX_COMPILER_LAUNCHER: 'ccache',
+    WASMGRAD_SOURCES: await ensureSources(env),
+    WASMGRAD_XSIMD: xsimd,
+    WASMGRAD_RELAXED_SIMD: tree === 'relaxed',
+    WASMGRAD_SANITIZE: tree === 'sanitize',
+    ...(linkFlags && {WASMGRAD_LINK_FLAGS: linkFlags}),
+  }).map(([name, value]) => `-D${name}=${value}`);
+  const record = settings.map((setting) => `${setting}\n`).join('');
+  const stamp = path.join(treeFolder(tree), 'settings.txt');
+  if (fs.existsSync(stamp) && fs.readFileSync(stamp, 'utf8').startsWith(record)) return;
+  await run('emcmake', ['cmake', '-G', 'Ninja', '-S', root, '-B', treeFolder(tree), ...settings], {
+    env,
+    quiet: true,
+  });
+  fs.writeFileSync(stamp, record);
+}
+
+/**
+ * @param {import('./toolchain.mjs').Toolchain} toolchain
+ * @param {Tree} tree
+ * @param {string[]} targets
+ * @param {string} [linkFlags]
+ */
+export async function buildTargets(toolchain, tree, targets, linkFlags) {
+  announce(`Building ${targets.join(', ')} in build/${tree}`);
+  await configureTree(toolchain, tree, linkFlags);
+  const jobs = process.env.WASMGRAD_JOBS ?? String(os.availableParallelism());
+  await run('ninja', ['-C', treeFolder(tree), '-j', jobs, ...targets], {env: toolchain.env});
+}

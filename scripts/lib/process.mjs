@@ -1,0 +1,89 @@
+// Running other programs, and reporting progress.
+import {spawn} from 'node:child_process';
+import {once} from 'node:events';
+import fs from 'node:fs';
+import os from 'node:os';
+import path from 'node:path';
+import {fileURLToPath} from 'node:url';
+
+export const root = fileURLToPath(new URL('../..', import.meta.url)).replace(/[\\/]$/, '');
+
+/** Holds the toolchain, third-party sources and compiled objects, for every clone. */
+export const cacheFolder =
+  process.env.WASMGRAD_CACHE ??
+  path.join(process.env.XDG_CACHE_HOME ?? path.join(os.homedir(), '.cache'), 'wasmgrad');
+
+/** A failure that the user can mend from its message alone. */
+export class SetupError extends Error {}
+
+/**
+ * Progress goes to stderr, because `npm pack --json` owns stdout.
+ * @param {string} text
+ */
+export function announce(text) {
+  console.error(`==> ${text}`);
+}
+
+/**
+ * @param {string} program
+ * @returns {string | undefined}
+ */
+export function findOnPath(program) {
+  return (process.env.PATH ?? '')
+    .split(path.delimiter)
+    .map((folder) => path.join(folder, program))
+    .find((file) => fs.existsSync(file));
+}
+
+/**
+ * Runs a program with its output shown, or with `quiet` only if it fails.
+ * @param {string} program
+ * @param {string[]} args
+ * @param {{env?: NodeJS.ProcessEnv, cwd?: string, quiet?: boolean}} [options]
+ * @returns {Promise<string>} With `quiet`, what it printed.
+ */
+export async function run(program, args, {env = process.env, cwd = root, quiet = false} = {}) {
+  const child = spawn(program, args, {
+    env,
+    cwd,
+    stdio: quiet ? ['ignore', 'pipe', 'pipe'] : ['ignore', 2, 2],
+  });
+  let output = '';
+  for (const stream of [child.stdout, child.stderr]) {
+    stream?.on('data', (/** @type {Buffer} */ data) => (output += data.toString()));
+  }
+  await once(child, 'close');
+  if (child.exitCode !== 0) {
+    throw new SetupError(`${output}${[program, ...args].join(' ')} failed`);
+  }
+  return output;
+}
+
+/**
+ * Fills a folder once. An interrupted attempt is started over.
+ * @param {string} folder
+ * @param {() => Promise<unknown>} fill
+ */
+export async function ensureFolder(folder, fill) {
+  const stamp = path.join(folder, '.complete');
+  if (!fs.existsSync(stamp)) {
+    fs.rmSync(folder, {recursive: true, force: true});
+    fs.mkdirSync(path.dirname(folder), {recursive: true});
+    await fill();
+    fs.writeFileSync(stamp, '');
+  }
+  return folder;
+}
+
+/**
+ * Runs a script's body, and prints a SetupError without its stack.
+ * @param {() => Promise<unknown>} body
+ */
+export async function main(body) {
+  try {
+    await body();
+  } catch (error) {
+    console.error(error instanceof SetupError ? `error: ${error.message}` : error);
+    process.exitCode = 1;
+  }
+}

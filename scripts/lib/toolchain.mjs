@@ -1,0 +1,99 @@
+// Installs the compiler and the other programs of the build, from conda-forge.
+import {createHash} from 'node:crypto';
+import fs from 'node:fs';
+import path from 'node:path';
+
+import {
+  announce,
+  cacheFolder,
+  ensureFolder,
+  findOnPath,
+  root,
+  run,
+  SetupError,
+} from './process.mjs';
+
+const COMPILER = [
+  'emscripten=4.0.9',
+  'nodejs=26',
+  'cmake',
+  'ninja',
+  'ccache',
+  'xsimd=14',
+  'clang-tools=21',
+];
+// The Emscripten package pins a binaryen whose wasm-opt fails at -O3.
+const BINARYEN = ['binaryen=121'];
+
+/**
+ * A conda environment in the cache, keyed by its packages.
+ * @param {string} name
+ * @param {string[]} packages
+ */
+export function ensureEnvironment(name, packages) {
+  const key = createHash('sha256').update(packages.join()).digest('hex').slice(0, 8);
+  const folder = path.join(cacheFolder, `${name}-${key}`);
+  return ensureFolder(folder, () => {
+    if (!findOnPath('micromamba')) {
+      throw new SetupError(
+        'micromamba is not on PATH, and the build installs its compiler with it. ' +
+          'Install it: https://mamba.readthedocs.io/en/latest/installation/micromamba-installation.html',
+      );
+    }
+    announce(`Installing ${packages.join(', ')} in ${folder}`);
+    const channel = ['--override-channels', '--channel', 'conda-forge'];
+    return run('micromamba', [
+      'create',
+      '--yes',
+      '--quiet',
+      '--prefix',
+      folder,
+      ...channel,
+      ...packages,
+    ]);
+  });
+}
+
+/** An emcc of 4.0 or later that the user has on PATH. */
+async function findOwnEmscripten() {
+  const emcc = findOnPath('emcc');
+  const version = emcc && (await run(emcc, ['-dumpversion'], {quiet: true}).catch(() => ''));
+  return emcc && parseInt(version ?? '') >= 4 ? path.dirname(emcc) : undefined;
+}
+
+/**
+ * @typedef {object} Toolchain
+ * @property {NodeJS.ProcessEnv} env Finds emcmake, cmake, ninja, ccache and the clang tools.
+ * @property {string} node Node 26, which has relaxed SIMD.
+ * @property {string} xsimd An include folder with xsimd alone.
+ */
+
+/** @returns {Promise<Toolchain>} */
+export async function ensureToolchain() {
+  const ownEmscripten = await findOwnEmscripten();
+  const prefix = await ensureEnvironment('toolchain', COMPILER);
+  const bin = path.join(prefix, 'bin');
+
+  // The environment's include folder also holds native headers, which must not be seen.
+  const xsimd = path.join(prefix, 'xsimd-include');
+  await ensureFolder(xsimd, () =>
+    fs.promises.cp(path.join(prefix, 'include/xsimd'), path.join(xsimd, 'xsimd'), {
+      recursive: true,
+    }),
+  );
+
+  /** @type {NodeJS.ProcessEnv} */
+  const env = {
+    ...process.env,
+    PATH: [ownEmscripten ?? [], bin, process.env.PATH ?? []].flat().join(path.delimiter),
+    // With these, a clone in another folder reuses the compiled objects.
+    CCACHE_DIR: path.join(cacheFolder, 'objects'),
+    CCACHE_BASEDIR: root,
+    CCACHE_NOHASHDIR: 'true',
+    CCACHE_DEPEND: 'true',
+    CCACHE_COMPILERTYPE: 'clang',
+    CCACHE_MAXSIZE: '2G',
+  };
+  if (!ownEmscripten) env.EM_BINARYEN_ROOT = await ensureEnvironment('binaryen', BINARYEN);
+  return {env, node: path.join(bin, 'node'), xsimd};
+}

@@ -1,0 +1,121 @@
+// Runs clang-format, Prettier, ESLint, tsc and clang-tidy. It needs a build, for the manifest.
+//
+//   --fix     reformat, and check nothing
+//   FILE...   only these files
+import {createHash} from 'node:crypto';
+import fs from 'node:fs';
+import os from 'node:os';
+import path from 'node:path';
+import {parseArgs} from 'node:util';
+
+import {configureTree, treeFolder} from './lib/native.mjs';
+import {announce, cacheFolder, main, root, run, SetupError} from './lib/process.mjs';
+import {ensureToolchain} from './lib/toolchain.mjs';
+
+/** @param {string} name */
+const npmTool = (name) => path.join(root, 'node_modules/.bin', name);
+
+/** @param {string} folder */
+const filesIn = (folder) =>
+  fs
+    .readdirSync(path.join(root, folder), {recursive: true, encoding: 'utf8'})
+    .map((file) => path.join(folder, file));
+
+/**
+ * The file and the project's headers that it includes, at any depth.
+ * @param {string} file
+ * @param {Set<string>} [found]
+ */
+function withHeaders(file, found = new Set()) {
+  found.add(file);
+  for (const [, name] of fs
+    .readFileSync(path.join(root, file), 'utf8')
+    .matchAll(/^#include "(.*)"/gm)) {
+    const header = [path.dirname(file), 'src']
+      .map((folder) => path.join(folder, name))
+      .find((candidate) => fs.existsSync(path.join(root, candidate)));
+    if (header && !found.has(header)) withHeaders(header, found);
+  }
+  return found;
+}
+
+/**
+ * clang-tidy takes seconds a file, so a pass is remembered under a hash of all that decides it.
+ * @param {string[]} sources
+ * @param {import('./lib/toolchain.mjs').Toolchain} toolchain
+ */
+async function tidy(sources, toolchain) {
+  const {env} = toolchain;
+  await configureTree(toolchain, 'simd');
+  await run('ninja', ['-C', treeFolder('simd'), 'build.ninja'], {env, quiet: true});
+  const emscriptenFlags = (
+    await run('em++', ['--cflags', '-Wno-version-check'], {env, quiet: true})
+  )
+    .trim()
+    .split(/\s+/);
+  const args = [
+    '--quiet',
+    '-p',
+    treeFolder('simd'),
+    ...[...emscriptenFlags, '-Wno-unknown-warning-option'].map((flag) => `--extra-arg=${flag}`),
+  ];
+  const passes = path.join(cacheFolder, 'clang-tidy-passes');
+  fs.mkdirSync(passes, {recursive: true});
+
+  const queue = [...sources];
+  /** @type {string[]} */
+  const failures = [];
+  const drain = async () => {
+    for (let file = queue.pop(); file; file = queue.pop()) {
+      const hash = createHash('sha256').update(toolchain.xsimd);
+      for (const input of ['.clang-tidy', 'wasm/flags.cmake', ...withHeaders(file)])
+        hash.update(fs.readFileSync(path.join(root, input)));
+      const pass = path.join(passes, hash.digest('hex'));
+      if (fs.existsSync(pass)) continue;
+      await run('clang-tidy', [...args, file], {env, quiet: true}).then(
+        () => fs.writeFileSync(pass, ''),
+        (error) => failures.push(String(error).replace(/^clang-tidy .* failed$/m, '')),
+      );
+    }
+  };
+  await Promise.all(
+    Array.from({length: Number(process.env.WASMGRAD_JOBS ?? os.availableParallelism())}, drain),
+  );
+  if (failures.length > 0) throw new SetupError(`clang-tidy failed:\n${failures.join('\n')}`);
+}
+
+await main(async () => {
+  const {values, positionals} = parseArgs({
+    options: {fix: {type: 'boolean'}},
+    allowPositionals: true,
+  });
+  const all = positionals.length === 0;
+  const cpp = (all ? ['src', 'wasm', 'tests/cpp'].flatMap(filesIn) : positionals).filter((file) =>
+    /\.(cc|h)$/.test(file),
+  );
+  const web = all ? ['.'] : positionals.filter((file) => /\.([cm]?js|ts)$/.test(file));
+  const toolchain = await ensureToolchain();
+
+  announce('clang-format and Prettier');
+  if (cpp.length > 0)
+    await run('clang-format', [...(values.fix ? ['-i'] : ['--dry-run', '-Werror']), ...cpp], {
+      env: toolchain.env,
+    });
+  if (web.length > 0)
+    await run(npmTool('prettier'), [
+      values.fix ? '--write' : '--check',
+      '--log-level=warn',
+      ...web,
+    ]);
+  if (values.fix) return;
+  if (web.length > 0) {
+    announce('ESLint and tsc');
+    await run(npmTool('eslint'), ['--max-warnings=0', ...web]);
+    await run(npmTool('tsc'), []);
+  }
+  announce('clang-tidy');
+  await tidy(
+    cpp.filter((file) => file.endsWith('.cc')),
+    toolchain,
+  );
+});

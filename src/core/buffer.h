@@ -1,0 +1,85 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <utility>
+
+namespace wasmgrad {
+
+// Vector loops may read this far past the end of any buffer. They never write there.
+inline constexpr int kOverreadBytes = 64;
+
+// A reference-counted block of 16-byte aligned bytes. Once a kernel has returned it, its contents
+// never change, so its id stands for them in a cache. Ids are never reused.
+class Buffer {
+ public:
+  // Uninitialised, with one reference.
+  static Buffer* create(uint64_t bytes);
+
+  void retain() { ++references_; }
+  void release() noexcept;
+
+  std::byte* data() const { return data_; }
+  size_t bytes() const { return bytes_; }
+  uint64_t id() const { return id_; }
+
+  // From now on the cache hears of this buffer's disposal. False at the first call only.
+  bool watch() { return std::exchange(watched_, true); }
+
+ private:
+  explicit Buffer(size_t bytes);
+
+  uint64_t id_;
+  std::byte* data_;
+  size_t bytes_;
+  int references_ = 1;
+  bool watched_ = false;
+};
+
+// Owns one reference to a buffer, or none.
+class BufferRef {
+ public:
+  BufferRef() = default;
+  static BufferRef create(uint64_t bytes) { return BufferRef(Buffer::create(bytes)); }
+  static BufferRef share(Buffer* buffer) {
+    buffer->retain();
+    return BufferRef(buffer);
+  }
+
+  BufferRef(const BufferRef& other) : buffer_(other.buffer_) {
+    if (buffer_ != nullptr) buffer_->retain();
+  }
+  BufferRef(BufferRef&& other) noexcept : buffer_(std::exchange(other.buffer_, nullptr)) {}
+  BufferRef& operator=(BufferRef other) noexcept {
+    std::swap(buffer_, other.buffer_);
+    return *this;
+  }
+  ~BufferRef();
+
+  Buffer* get() const { return buffer_; }
+  Buffer* operator->() const { return buffer_; }
+
+ private:
+  explicit BufferRef(Buffer* buffer) : buffer_(buffer) {}
+
+  Buffer* buffer_ = nullptr;
+};
+
+// Uninitialised working memory for plain values, aligned and padded like a tensor's.
+template <typename T>
+class Scratch {
+ public:
+  Scratch() = default;
+  explicit Scratch(int64_t count)
+      : buffer_(BufferRef::create(static_cast<uint64_t>(count) * sizeof(T))),
+        data_(reinterpret_cast<T*>(buffer_->data())) {}
+
+  T* data() const { return data_; }
+  T& operator[](size_t index) const { return data_[index]; }
+
+ private:
+  BufferRef buffer_;
+  T* data_ = nullptr;
+};
+
+}  // namespace wasmgrad

@@ -1,0 +1,59 @@
+// Errors for bad input. The ABI catches them and the glue prefixes the kernel's name.
+#pragma once
+
+#include <concepts>
+#include <exception>
+#include <initializer_list>
+#include <string_view>
+
+namespace wasmgrad {
+
+class Dims;
+enum class DType : unsigned char;
+
+// The text lives in one static buffer, so that an error can be raised with the heap full.
+class Error : public std::exception {
+ public:
+  const char* what() const noexcept override;
+};
+
+// One value for a "{}" in a message. Type-erased, to keep the many call sites small.
+class MessagePart {
+ public:
+  MessagePart(std::integral auto value) : MessagePart(static_cast<double>(value)) {}
+  MessagePart(double value) : kind_(Kind::kNumber), number_(value) {}
+  MessagePart(const char* text) : MessagePart(std::string_view(text)) {}
+  MessagePart(std::string_view text) : kind_(Kind::kText), text_(text) {}
+  MessagePart(const Dims& dims) : kind_(Kind::kDims), dims_(&dims) {}
+  MessagePart(DType dtype);
+
+  void append_to_message() const;
+
+ private:
+  enum class Kind : unsigned char { kNumber, kText, kDims };
+
+  Kind kind_;
+  union {
+    double number_;
+    std::string_view text_;
+    const Dims* dims_;
+  };
+};
+
+[[noreturn]] void throw_error(const char* format, std::initializer_list<MessagePart> parts);
+
+template <typename... Parts>
+[[noreturn, gnu::noinline, gnu::cold]] void fail(const char* format, const Parts&... parts) {
+  throw_error(format, {MessagePart(parts)...});
+}
+
+// require(axis < rank, "axis {} is out of range for rank {}", axis, rank);
+template <typename... Parts>
+[[gnu::always_inline]] inline void require(bool condition, const char* format,
+                                           const Parts&... parts) {
+  if (!condition) [[unlikely]] {
+    fail(format, parts...);
+  }
+}
+
+}  // namespace wasmgrad

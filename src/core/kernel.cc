@@ -1,0 +1,70 @@
+#include "core/kernel.h"
+
+#include <cstring>
+#include <string>
+
+namespace wasmgrad {
+namespace {
+
+constexpr size_t kMaxKernels = 384;
+std::array<const Kernel*, kMaxKernels> registry;
+size_t kernel_count = 0;
+
+// The linker merges equal literals, so the first test nearly always decides.
+bool same_name(const char* a, const char* b) {
+  return a == b || (a != nullptr && a[0] == b[0] && std::strcmp(a, b) == 0);
+}
+
+void check_input(const Input& declared, const Tensor& tensor) {
+  if (!tensor) {
+    return require(declared.arity == Arity::kOptional, "the input {} is missing", declared.name);
+  }
+  if ((only(tensor.dtype()) & declared.dtypes) != 0) return;
+  std::string allowed;
+  for (size_t i = 0; i < kDTypeNames.size(); ++i) {
+    if ((only(static_cast<DType>(i)) & declared.dtypes) == 0) continue;
+    if (!allowed.empty()) allowed += " or ";
+    allowed += kDTypeNames[i];
+  }
+  fail("{} must be {}, but is {}", declared.name, allowed.c_str(), tensor.dtype());
+}
+
+}  // namespace
+
+Call::Call(const Kernel& kernel, std::span<const Tensor> inputs,
+           std::span<const Attribute> attributes)
+    : kernel_(kernel), inputs_(inputs), attributes_(attributes) {
+  const bool is_list = kernel.inputs[0].arity == Arity::kList;
+  require(!is_list || !inputs.empty(), "at least one input is needed");
+  for (size_t i = 0; i < inputs.size(); ++i) check_input(kernel.inputs[is_list ? 0 : i], inputs[i]);
+}
+
+const Tensor& Call::input(const char* name) const {
+  for (size_t i = 0; i < inputs_.size() && i < kMaxNamedInputs; ++i) {
+    if (same_name(kernel_.inputs[i].name, name)) return inputs_[i];
+  }
+  fail("the kernel does not declare an input {}", name);
+}
+
+const Attribute& Call::attribute(const char* name) const {
+  for (const Attribute& attribute : attributes_) {
+    if (same_name(attribute.name(), name)) return attribute;
+  }
+  static constexpr Attribute kUndeclared;
+  return kUndeclared;
+}
+
+Registration::Registration(std::span<const Kernel> kernels) noexcept {
+  for (const Kernel& kernel : kernels) {
+    if (kernel_count == kMaxKernels) __builtin_trap();  // Stops the build, at the manifest.
+    size_t slot = kernel_count++;
+    for (; slot > 0 && std::strcmp(registry[slot - 1]->name, kernel.name) > 0; --slot) {
+      registry[slot] = registry[slot - 1];
+    }
+    registry[slot] = &kernel;
+  }
+}
+
+std::span<const Kernel* const> registered_kernels() { return {registry.data(), kernel_count}; }
+
+}  // namespace wasmgrad

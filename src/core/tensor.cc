@@ -1,0 +1,50 @@
+#include "core/tensor.h"
+
+#include <cstring>
+#include <utility>
+
+#include "core/error.h"
+
+namespace wasmgrad {
+
+Tensor::Tensor(BufferRef buffer, DType dtype, const Shape& shape)
+    : buffer_(std::move(buffer)), dtype_(dtype), size_(checked_size(shape)), shape_(shape) {
+  require(static_cast<uint64_t>(size_) * element_bytes() == buffer_->bytes(),
+          "the shape {} does not match the size of its {} data, which has {} elements", shape,
+          dtype, buffer_->bytes() / element_bytes());
+}
+
+Tensor Tensor::uninitialized(DType dtype, const Shape& shape) {
+  Tensor tensor;
+  tensor.dtype_ = dtype;
+  tensor.size_ = checked_size(shape);
+  tensor.shape_ = shape;
+  tensor.buffer_ = BufferRef::create(static_cast<uint64_t>(tensor.size_) * tensor.element_bytes());
+  return tensor;
+}
+
+Tensor Tensor::zeros(DType dtype, const Shape& shape) {
+  Tensor tensor = uninitialized(dtype, shape);
+  std::memset(tensor.buffer_->data(), 0, tensor.buffer_->bytes());
+  return tensor;
+}
+
+Tensor Tensor::scalar(float value) {
+  Tensor tensor = uninitialized(DType::kFloat32, {});
+  *tensor.mutable_data() = value;
+  return tensor;
+}
+
+Tensor Tensor::reshaped(const Shape& shape) const { return {buffer_, dtype_, shape}; }
+
+void require_rank(const Tensor& tensor, int rank, const char* name) {
+  require(tensor.rank() == rank, "{} must have rank {}, but has shape {}", name, rank,
+          tensor.shape());
+}
+
+void require_shape(const Tensor& tensor, const Shape& shape, const char* name) {
+  require(tensor.shape() == shape, "{} must have shape {}, but has shape {}", name, shape,
+          tensor.shape());
+}
+
+}  // namespace wasmgrad
