@@ -28,6 +28,16 @@ function allKernels(): Map<string, Kernel> {
   return kernels;
 }
 
+/** tfjs's specs compare a few messages whole. Those arrive marked with "=": see core/error.h. */
+function nameKernelIn(error: Error, kernelName: string): void {
+  if (error.message.startsWith('=')) {
+    error.name = kernelName;
+    error.message = error.message.slice(1);
+  } else {
+    error.message = `${kernelName}: ${error.message}`;
+  }
+}
+
 function toKernelFunc(name: string, kernel: Kernel): KernelFunc {
   const offerGradient = gradientHook(name);
   return ({backend, inputs = {}, attrs = {}}) => {
@@ -35,7 +45,7 @@ function toKernelFunc(name: string, kernel: Kernel): KernelFunc {
     try {
       outputs = kernel(backend as WasmgradBackend, inputs, attrs);
     } catch (error) {
-      if (error instanceof Error) error.message = `${name}: ${error.message}`;
+      if (error instanceof Error) nameKernelIn(error, name);
       throw error;
     }
     offerGradient(inputs, attrs, outputs);

@@ -1,4 +1,6 @@
 // Errors for bad input. The ABI catches them and the glue prefixes the kernel's name.
+// A message that tfjs's specs compare whole starts with "=": the glue drops that mark, and puts the
+// kernel's name in the error's `name` instead.
 #pragma once
 
 #include <concepts>

@@ -75,7 +75,7 @@ for (const row of rows.filter(({kernel}) => new RegExp(process.env.OPS ?? '').te
         withInputs(call, (tensors) => {
           const isAsked = (error) =>
             error.constructor === Error &&
-            error.message.startsWith(`${row.kernel}: `) &&
+            String(error).includes(`${row.kernel}: `) &&
             call.error.test(error.message);
           assert.throws(
             () => tf.engine().runKernel(row.kernel, tensors, call.attrs),
