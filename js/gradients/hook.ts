@@ -14,6 +14,12 @@ env().registerFlag(FLAG, () => true);
 
 const registry = GradientRegistry.find();
 
+/** Why tfjs's stock gradients are in use, if they are. */
+export function gradientFallback(): string | undefined {
+  if (!registry) return 'this tfjs-core keeps its gradients in an unknown place';
+  return env().getBool(FLAG) ? undefined : `the flag ${FLAG} is off`;
+}
+
 /** A config for one call, which calls `withdraw` when the engine has read the last of it. */
 function configFor(
   kernelName: string,
