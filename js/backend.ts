@@ -26,6 +26,7 @@ export class Storage {
 }
 
 export interface WasmgradMemoryInfo extends MemoryInfo {
+  unreliable: boolean;
   /** Bytes of the heap that hold tensors and the thread pool. */
   heapBytesInUse: number;
   /** Bytes of the heap that hold packed weights, which are dropped when memory runs short. */

@@ -1,25 +1,45 @@
-import {readFile} from 'node:fs/promises';
-import {existsSync} from 'node:fs';
+// The package's entry. Importing it registers the backend `wasmgrad`, and starts nothing.
+import type {BackendInfo} from './launcher.js';
+import type {WasmPaths} from './loader/files.js';
+import {Launcher, placesOf, VERSION} from './shared.js';
 
-import {registerBackend} from '@tensorflow/tfjs-core';
+export type {WasmgradMemoryInfo} from './backend.js';
+export type {BackendInfo, WasmPaths};
 
-import {WasmgradBackend} from './backend.js';
-import {registerKernels} from './kernels/index.js';
-import {Heap} from './module.js';
-import type {Exports} from './module.js';
+// Above cpu, below WebGL.
+const launcher = new Launcher('wasmgrad', 1.5);
 
-export {VERSION as version} from './generated/manifest.js';
+export const version: string = VERSION;
 
-async function start(): Promise<WasmgradBackend> {
-  const file = `${__dirname}/wasmgrad-relaxed.wasm`;
-  const relaxed = existsSync(file) && WebAssembly.validate(await readFile(file));
-  const bytes = await readFile(relaxed ? file : `${__dirname}/wasmgrad-simd.wasm`);
-  const heap = new Heap(new WebAssembly.Memory({initial: 32, maximum: 65536}));
-  const {instance} = await WebAssembly.instantiate(bytes, heap.imports());
-  const exports = instance.exports as unknown as Exports;
-  exports._initialize();
-  return new WasmgradBackend({exports, heap});
+/**
+ * Sets the number of threads, the calling one included. The default is one per core, up to 4.
+ * Throws once the backend has started.
+ */
+export function setThreadsCount(count: number): void {
+  launcher.requireNotStarted('setThreadsCount');
+  launcher.setThreadsCount(count);
 }
 
-registerKernels('wasmgrad');
-registerBackend('wasmgrad', start, 1.5);
+/** The number of threads that really run. Throws until the backend has started. */
+export function getThreadsCount(): number {
+  return launcher.getThreadsCount();
+}
+
+/**
+ * Says where the files `dist/wasmgrad-*` are, if they are not beside the package's script: in one
+ * folder, or each by its name. Throws once the backend has started.
+ */
+export function setWasmPaths(paths: WasmPaths): void {
+  launcher.requireNotStarted('setWasmPaths');
+  launcher.settings.places = placesOf(paths);
+}
+
+/** Caps the bytes allocated, at any time. An op that needs more throws. Infinity lifts the cap. */
+export function setMemoryLimit(bytes: number): void {
+  launcher.setMemoryLimit(bytes);
+}
+
+/** Which binary runs, on how many threads and how much heap, and the reason for each fallback. */
+export function backendInfo(): BackendInfo {
+  return launcher.info();
+}

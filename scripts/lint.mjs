@@ -9,11 +9,8 @@ import path from 'node:path';
 import {parseArgs} from 'node:util';
 
 import {configureTree, treeFolder} from './lib/native.mjs';
-import {announce, cacheFolder, main, root, run, SetupError} from './lib/process.mjs';
+import {announce, cacheFolder, main, npmTool, root, run, SetupError} from './lib/process.mjs';
 import {ensureToolchain} from './lib/toolchain.mjs';
-
-/** @param {string} name */
-const npmTool = (name) => path.join(root, 'node_modules/.bin', name);
 
 /** @param {string} folder */
 const filesIn = (folder) =>

@@ -1,16 +1,131 @@
-// Bundles the glue into dist/.
-import {root} from './process.mjs';
+// Bundles the glue into dist/. Each entry, `index` and `compat`, comes in four forms:
+//
+//   ENTRY.js            an ES module for browsers and their bundlers, on shared.js
+//   ENTRY.cjs           CommonJS for Node, on shared.cjs
+//   ENTRY.mjs           re-exports ENTRY.cjs, so that `import` and `require` share one backend
+//   tf-backend-*.min.js a classic script, on the global `tf`
+import fs from 'node:fs';
+import path from 'node:path';
 
-export async function bundleGlue() {
-  const {build} = await import('esbuild');
-  await build({
-    absWorkingDir: root,
-    entryPoints: ['js/index.ts'],
-    outfile: 'dist/index.cjs',
-    bundle: true,
-    format: 'cjs',
-    platform: 'node',
-    target: 'es2022',
-    external: ['@tensorflow/tfjs-core'],
+import {build} from 'esbuild';
+
+import {npmTool, root, run} from './process.mjs';
+
+const CORE = '@tensorflow/tfjs-core';
+const ENTRIES = [
+  {name: 'index', script: 'tf-backend-wasmgrad.min.js', global: 'wasmgrad'},
+  {name: 'compat', script: 'tf-backend-wasmgrad-compat.min.js', global: 'wasm'},
+];
+
+/** @typedef {import('esbuild').Plugin} Plugin */
+
+/**
+ * @param {RegExp} filter
+ * @param {import('esbuild').OnResolveResult} target
+ * @returns {Plugin}
+ */
+const redirect = (filter, target) => ({
+  name: String(filter),
+  setup: (bundler) => bundler.onResolve({filter}, () => target),
+});
+
+/** @param {'node' | 'browser'} name */
+const onPlatform = (name) =>
+  redirect(/^#platform$/, {path: path.join(root, `js/loader/${name}.ts`)});
+
+/** @param {string} file */
+const onShared = (file) => redirect(/^\.\/shared\.js$/, {path: `./${file}`, external: true});
+
+/** @type {Plugin} */
+const onGlobalTf = {
+  name: 'global tf',
+  setup(bundler) {
+    bundler.onResolve({filter: new RegExp(`^${CORE}$`)}, () => ({path: 'tf', namespace: 'global'}));
+    bundler.onLoad({filter: /./, namespace: 'global'}, () => ({
+      contents: `
+        if (!globalThis.tf) throw new Error('Load TensorFlow.js before tfjs-backend-wasmgrad');
+        module.exports = globalThis.tf;`,
+    }));
+  },
+};
+
+/**
+ * @param {string} dist
+ * @param {{relaxed: boolean, threads: boolean}} built Which binaries there are.
+ */
+export async function bundleGlue(dist, built) {
+  /**
+   * @param {string} file
+   * @param {import('esbuild').BuildOptions} options
+   */
+  const emit = (file, options) =>
+    build({
+      absWorkingDir: root,
+      outfile: path.join(dist, file),
+      bundle: true,
+      target: 'es2022',
+      external: [CORE],
+      logLevel: 'warning',
+      ...options,
+      metafile: true,
+    });
+  /** @param {string} source */
+  const forNode = (source) =>
+    /** @type {import('esbuild').BuildOptions} */ ({entryPoints: [source], platform: 'node'});
+
+  await emit('wasmgrad-worker.cjs', forNode('js/threads/node-worker.ts'));
+  await emit('wasmgrad-worker.js', {entryPoints: ['js/threads/browser-worker.ts'], minify: true});
+  const define = {
+    WASMGRAD_BUILT: JSON.stringify(built),
+    WASMGRAD_WORKER_SOURCE: JSON.stringify(
+      fs.readFileSync(path.join(dist, 'wasmgrad-worker.js'), 'utf8'),
+    ),
+  };
+  await emit('shared.cjs', {...forNode('js/shared.ts'), define, plugins: [onPlatform('node')]});
+  await emit('shared.js', {
+    entryPoints: ['js/shared.ts'],
+    format: 'esm',
+    define,
+    plugins: [onPlatform('browser')],
   });
+
+  for (const {name, script, global} of ENTRIES) {
+    const source = `js/${name}.ts`;
+    await emit(`${name}.cjs`, {...forNode(source), plugins: [onShared('shared.cjs')]});
+    const {metafile} = await emit(`${name}.js`, {
+      entryPoints: [source],
+      format: 'esm',
+      plugins: [onShared('shared.js')],
+    });
+    const names = Object.values(metafile.outputs)[0].exports.join(', ');
+    fs.writeFileSync(path.join(dist, `${name}.mjs`), `export {${names}} from './${name}.cjs';\n`);
+    await emit(script, {
+      stdin: {
+        resolveDir: root,
+        // Unlike an assignment, this does not throw if `tf` is a module's namespace.
+        contents: `import * as api from './${source}'; Reflect.set(tf, '${global}', api);`,
+      },
+      minify: true,
+      define: {...define, 'import.meta.url': 'undefined'},
+      plugins: [onPlatform('browser'), onGlobalTf],
+    });
+  }
+}
+
+/**
+ * The declarations are CommonJS, which both kinds of module may re-export.
+ * @param {string} dist
+ */
+export async function emitTypes(dist) {
+  const types = path.join(dist, 'types');
+  await run(npmTool('tsc'), ['--project', 'tsconfig.types.json', '--outDir', types]);
+  fs.writeFileSync(path.join(types, 'package.json'), '{"type": "commonjs"}\n');
+  for (const {name} of ENTRIES) {
+    for (const extension of ['d.ts', 'd.cts']) {
+      fs.writeFileSync(
+        path.join(dist, `${name}.${extension}`),
+        `export * from './types/${name}.js';\n`,
+      );
+    }
+  }
 }

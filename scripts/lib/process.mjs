@@ -13,6 +13,9 @@ export const cacheFolder =
   process.env.WASMGRAD_CACHE ??
   path.join(process.env.XDG_CACHE_HOME ?? path.join(os.homedir(), '.cache'), 'wasmgrad');
 
+/** @param {string} name A program of a development dependency. */
+export const npmTool = (name) => path.join(root, 'node_modules/.bin', name);
+
 /** A failure that the user can mend from its message alone. */
 export class SetupError extends Error {}
 

@@ -1,0 +1,54 @@
+// A stand-in for @tensorflow/tfjs-backend-wasm: the same backend under the name `wasm`, with that
+// package's exports, flags and priority. Like that package, it never refuses a late setting.
+import {env} from '@tensorflow/tfjs-core';
+
+import type {BackendInfo} from './launcher.js';
+import {hasSimd, isPackageFile, Launcher, placesOf, threadObstacle, VERSION} from './shared.js';
+
+export {WasmgradBackend as BackendWasm} from './shared.js';
+
+const THREADS_FLAG = 'WASM_HAS_MULTITHREAD_SUPPORT';
+env().registerFlag('WASM_HAS_SIMD_SUPPORT', () => Promise.resolve(hasSimd()));
+env().registerFlag(THREADS_FLAG, () => Promise.resolve(!threadObstacle()));
+
+const launcher = new Launcher('wasm', 2, () =>
+  env().getFlags()[THREADS_FLAG] === false ? `the flag ${THREADS_FLAG} is false` : undefined,
+);
+
+export const version_wasm: string = VERSION;
+
+/** Takes effect at the next start-up. A count below 1 asks for the default. */
+export function setThreadsCount(count: number): void {
+  if (count < 1) launcher.settings.threads = undefined;
+  else launcher.setThreadsCount(count);
+}
+
+/** The number of threads that really run. Throws until the backend has started. */
+export function getThreadsCount(): number {
+  return launcher.getThreadsCount();
+}
+
+/**
+ * Callers name the place of tfjs-backend-wasm's binaries, which are of no use here. So this ignores
+ * a folder, and heeds only those entries of a map that name a file `wasmgrad-*`.
+ */
+export const setWasmPaths: (
+  prefixOrFileMap: string | Record<string, string | undefined>,
+  usePlatformFetch?: boolean,
+) => void = (paths) => {
+  const own = Object.entries(paths ?? {}).filter(([file]) => isPackageFile(file));
+  Object.assign(launcher.settings.places, placesOf(Object.fromEntries(own)));
+};
+
+/** Ignored, since it names a binary of tfjs-backend-wasm. */
+export const setWasmPath: (path: string, usePlatformFetch?: boolean) => void = () => {};
+
+/** As in the main entry. */
+export function setMemoryLimit(bytes: number): void {
+  launcher.setMemoryLimit(bytes);
+}
+
+/** As in the main entry. */
+export function backendInfo(): BackendInfo {
+  return launcher.info();
+}

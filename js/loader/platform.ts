@@ -1,0 +1,23 @@
+// All that differs between Node and browsers. Each bundle resolves '#platform' to node.ts or
+// browser.ts, so that neither holds code which the other's tools would trip over.
+import type {Assignment, Report} from '../threads/serve.js';
+import type {BinaryFile} from './files.js';
+
+export interface PoolWorker {
+  postMessage(assignment: Assignment): void;
+  terminate(): unknown;
+}
+
+/** Starts a worker, which reports as serve.ts says. A failure to load is a report too. */
+export type Spawn = (onReport: (report: Report) => void) => PoolWorker;
+
+export interface Platform {
+  cores(): number;
+  /** Why workers cannot share a memory here. */
+  threadObstacle(): string | undefined;
+  /** The full URL or path of a binary: the place that the user gave, or else the package's own. */
+  locate(file: BinaryFile, given: string | undefined): string;
+  compile(location: string): Promise<WebAssembly.Module>;
+  /** The ways to start a worker, best first. `given` is the user's place for the worker's script. */
+  spawners(given: string | undefined): Spawn[];
+}

@@ -1,0 +1,10 @@
+// dist/wasmgrad-worker.cjs.
+import {parentPort} from 'node:worker_threads';
+
+import {serve} from './serve.js';
+import type {Assignment} from './serve.js';
+
+parentPort?.once('message', (assignment: Assignment) => {
+  void serve(assignment, (report) => parentPort?.postMessage(report));
+});
+parentPort?.postMessage({});
