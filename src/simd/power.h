@@ -1,0 +1,14 @@
+// Powers, with IEEE 754's results for special values. They work in double precision and round once,
+// so a result that float32 can hold, such as 10^3, is exact.
+#pragma once
+
+#include "simd/vec.h"
+
+namespace wasmgrad {
+
+Vec pow(Vec base, Vec exponent);
+
+// By repeated squaring: quicker than pow for a small exponent.
+Vec pow_whole(Vec base, int exponent);
+
+}  // namespace wasmgrad
