@@ -1,35 +1,102 @@
+// Sums and means, and their adjoints, which broadcast.
 #include "kernels/reduction/reduce.h"
+
+#include <algorithm>
 
 #include "core/convert.h"
 #include "core/copy.h"
 #include "core/iteration.h"
 #include "core/kernel.h"
+#include "core/map.h"
+#include "kernels/reduction/fold.h"
+#include "kernels/reduction/plan.h"
 
 namespace wasmgrad {
+namespace {
 
-Tensor sum(const Tensor& input, const Dims& axes, bool keep_dims) {
-  const Tensor x = converted(input, promote(input.dtype(), DType::kInt32));
-  Shape kept = x.shape();
-  unsigned mask = 0;
-  for (const int axis : axes) mask |= 1U << normalize_axis(axis, x.rank());
-  Shape shape;
-  for (int axis = 0; axis < x.rank(); ++axis) {
-    const bool reduced = (mask >> axis & 1) != 0;
-    if (reduced) kept[axis] = 1;
-    if (keep_dims || !reduced) shape.push_back(kept[axis]);
-  }
-  Tensor y = Tensor::zeros(x.dtype(), shape);
-  Iteration all{.extents = x.shape()};
-  all.add_operand(broadcast_strides(kept, x.shape()));
-  Cursor at(all, 0);
-  for (int i = 0; i < x.size(); ++i, at.next()) {
-    if (x.dtype() == DType::kFloat32) {
-      y.mutable_data()[at.offset(0)] += x.data()[i];
-    } else {
-      y.mutable_data<uint32_t>()[at.offset(0)] += x.data<uint32_t>()[i];
+// Integers are added as unsigned, so that they wrap.
+template <typename V>
+struct Add {
+  static constexpr int kIdentity = 0;
+  static V combine(V a, V b) { return a + b; }
+};
+
+constexpr Reducer kSum = {Fold<Add<Vec>>::pass, Fold<Add<UVec>>::pass, 0};
+
+Vec divide(Vec a, Vec b) { return a / b; }
+
+Tensor divided_by_terms(const Tensor& x, const ReductionPlan& plan) {
+  const Tensor terms = Tensor::scalar(static_cast<float>(plan.terms()));
+  return map(kMapped<divide, 16>, {&x, &terms});
+}
+
+// The totals take 64 bits, where they neither wrap nor round.
+Tensor mean_of_ints(const Tensor& x, const ReductionPlan& plan) {
+  Tensor y = Tensor::uninitialized(DType::kFloat32, plan.output_shape());
+  const Scratch<int64_t> totals(y.size());
+  std::fill_n(totals.data(), y.size(), 0);
+  Iteration planes{.extents = x.shape()};
+  planes.add_operand(broadcast_strides(plan.kept_shape(), x.shape()));
+  planes.collapse();
+  const Iteration::Axis columns = planes.remove_last();
+  const Iteration::Axis rows = planes.remove_last();
+  const int32_t* from = x.data<int32_t>();
+  for (Cursor plane(planes, 0); from < x.data<int32_t>() + x.size(); plane.next()) {
+    for (int row = 0; row < rows.extent; ++row, from += columns.extent) {
+      int64_t* to = totals.data() + plane.offset(0) + row * rows.strides[0];
+      if (columns.strides[0] == 0) {
+        for (int i = 0; i < columns.extent; ++i) *to += from[i];
+      } else {
+        for (int i = 0; i < columns.extent; ++i) to[i] += from[i];
+      }
     }
   }
+#pragma clang loop vectorize(disable) unroll(disable)
+  for (int i = 0; i < y.size(); ++i) {
+    y.mutable_data()[i] = static_cast<float>(static_cast<double>(totals[i]) / plan.terms());
+  }
   return y;
+}
+
+Tensor sum_kernel(const Call& call) {
+  return reduce(kSum, call.input(0), {call.input(0).shape(), call});
+}
+
+Tensor mean(const Call& call) {
+  const Tensor& x = call.input(0);
+  const ReductionPlan plan(x.shape(), call);
+  if (x.dtype() != DType::kFloat32 && x.size() > 0) {
+    return mean_of_ints(converted(x, DType::kInt32), plan);
+  }
+  return divided_by_terms(reduce(kSum, as_float(x), plan), plan);
+}
+
+// The attribute `shape` is that of the tensor that was reduced.
+template <bool kMean>
+Tensor spread(const Call& call) {
+  const Shape shape = call.attribute("shape").shape();
+  const ReductionPlan plan(shape, call);
+  const Tensor dy = plan.aligned(call.input(0), "dy");
+  return broadcast_to(kMean ? divided_by_terms(dy, plan) : dy, shape);
+}
+
+Tensor broadcast(const Call& call) {
+  return broadcast_to(call.input(0), call.attribute("shape").shape());
+}
+
+constexpr Kernel kKernels[] = {
+    {"BroadcastTo", {{"x", kAny}}, {"shape"}, broadcast},
+    {"Mean", {{"x", kReal}}, {"axis", "keepDims"}, mean},
+    {"MeanGrad", {{"dy", kReal}}, {"axis", "shape"}, spread<true>},
+    {"Sum", {{"x", kReal}}, {"axis", "keepDims"}, sum_kernel},
+    {"SumGrad", {{"dy", kReal}}, {"axis", "shape"}, spread<false>},
+};
+const Registration registration(kKernels);
+
+}  // namespace
+
+Tensor sum(const Tensor& x, const Dims& axes, bool keep_dims) {
+  return reduce(kSum, x, {x.shape(), axes, keep_dims});
 }
 
 Tensor sum_to(const Tensor& x, const Shape& shape) {
@@ -42,25 +109,4 @@ Tensor sum_to(const Tensor& x, const Shape& shape) {
   return sum(x, axes, false).reshaped(shape);
 }
 
-namespace {
-
-Tensor sum_kernel(const Call& call) {
-  const Tensor& x = call.input(0);
-  Dims axes;
-  for (int axis = 0; axis < x.rank(); ++axis) axes.push_back(axis);
-  if (call.attribute("axis").present()) axes = call.attribute("axis").integers();
-  return sum(x, axes, call.attribute("keepDims").flag());
-}
-
-Tensor broadcast(const Call& call) {
-  return broadcast_to(call.input(0), call.attribute("shape").shape());
-}
-
-constexpr Kernel kKernels[] = {
-    {"BroadcastTo", {{"x", kAny}}, {"shape"}, broadcast},
-    {"Sum", {{"x", kReal}}, {"axis", "keepDims"}, sum_kernel},
-};
-const Registration registration(kKernels);
-
-}  // namespace
 }  // namespace wasmgrad

@@ -1,0 +1,73 @@
+// Max and Min, and All and Any, which are the same over bools.
+#include <limits>
+
+#include "core/convert.h"
+#include "core/kernel.h"
+#include "core/map.h"
+#include "kernels/reduction/fold.h"
+#include "kernels/reduction/plan.h"
+#include "simd/math.h"
+
+namespace wasmgrad {
+namespace {
+
+// A mask of all ones is itself a NaN. This takes half the instructions of wasm's own max and min.
+Vec with_nans_of(Vec source, Vec x) { return from_bits(bits_of(x) | is_nan(source)); }
+
+struct FloatMax {
+  static constexpr float kIdentity = -kInfinity;
+  static Vec combine(Vec a, Vec b) { return with_nans_of(b, at_least(a, b)); }
+};
+
+struct FloatMin {
+  static constexpr float kIdentity = kInfinity;
+  static Vec combine(Vec a, Vec b) { return with_nans_of(b, at_most(a, b)); }
+};
+
+struct IntMax {
+  static constexpr int32_t kIdentity = std::numeric_limits<int32_t>::min();
+  static IVec combine(IVec a, IVec b) { return __builtin_elementwise_max(a, b); }
+};
+
+struct IntMin {
+  static constexpr int32_t kIdentity = std::numeric_limits<int32_t>::max();
+  static IVec combine(IVec a, IVec b) { return __builtin_elementwise_min(a, b); }
+};
+
+constexpr Reducer kMax = {Fold<FloatMax>::pass, Fold<IntMax>::pass, -kInfinity};
+constexpr Reducer kMin = {Fold<FloatMin>::pass, Fold<IntMin>::pass, kInfinity};
+constexpr Reducer kAnyTrue = {nullptr, Fold<IntMax>::pass, 0};
+
+Tensor extremum(const Reducer& reducer, const Call& call) {
+  const Tensor& x = call.input(0);
+  return converted(reduce(reducer, x, {x.shape(), call}), x.dtype());
+}
+
+Tensor max(const Call& call) {
+  return extremum(call.input(0).dtype() == DType::kBool ? kAnyTrue : kMax, call);
+}
+
+Tensor min(const Call& call) { return extremum(kMin, call); }
+
+// As in tfjs, every element of a tie gets the whole of dy.
+Vec where_attained(Vec dy, Vec x, Vec y) { return keep(x == y, dy); }
+
+Tensor extremum_gradient(const Call& call) {
+  const Tensor x = as_float(call.input("x"));
+  const ReductionPlan plan(x.shape(), call);
+  const Tensor dy = plan.aligned(call.input("dy"), "dy");
+  const Tensor y = plan.aligned(call.input("y"), "y");
+  return map(kMapped<where_attained>, {&dy, &x, &y});
+}
+
+constexpr Kernel kKernels[] = {
+    {"All", {{"x", kBool}}, {"axis", "keepDims"}, min},
+    {"Any", {{"x", kBool}}, {"axis", "keepDims"}, max},
+    {"ExtremumGrad", {{"dy", kReal}, {"x", kReal}, {"y", kReal}}, {"axis"}, extremum_gradient},
+    {"Max", {{"x", kReal}}, {"reductionIndices", "keepDims"}, max},
+    {"Min", {{"x", kReal}}, {"axis", "keepDims"}, min},
+};
+const Registration registration(kKernels);
+
+}  // namespace
+}  // namespace wasmgrad

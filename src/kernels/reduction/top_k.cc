@@ -1,0 +1,159 @@
+// The k largest elements of each row, in descending order. Equal elements keep their order, and NaN
+// counts as larger than any number.
+#include <algorithm>
+#include <bit>
+#include <limits>
+
+#include "core/convert.h"
+#include "core/kernel.h"
+#include "core/parallel.h"
+#include "simd/vec.h"
+
+namespace wasmgrad {
+namespace {
+
+// An element's key above its index, such that the better element is the smaller integer.
+using Entry = int64_t;
+
+Entry entry_of(int32_t key, int index) { return Entry{key} * (Entry{1} << 32) + index; }
+int32_t key_of(Entry entry) { return static_cast<int32_t>(entry >> 32); }
+int index_of(Entry entry) { return static_cast<int32_t>(entry); }
+
+// Keeps a row's best entries. Most elements fail a vector comparison with the k-th best so far.
+class Selection {
+ public:
+  Selection(int length, int k, bool is_float) : length_(length), k_(k), is_float_(is_float) {}
+
+  // How many entries `select` needs room for.
+  int capacity() const { return is_small() ? k_ : k_ + std::min(k_, length_ - k_) + kLanes; }
+
+  // Leaves the best k entries first, in order.
+  void select(const int32_t* row, Entry* entries) const {
+    if (is_small()) return by_insertion(row, entries);
+    by_partition(row, entries);
+  }
+
+ private:
+  bool is_small() const { return k_ <= 16; }
+
+  // Integers in the reverse order of the elements.
+  IVec keys_at(const int32_t* x) const {
+    const IVec bits = load<IVec>(x);
+    if (!is_float_) return ~bits;
+    constexpr int32_t kMagnitude = std::numeric_limits<int32_t>::max();
+    const IVec magnitude = bits & kMagnitude;
+    return wasmgrad::select(is_nan(from_bits(bits)), IVec(-kMagnitude),
+                            wasmgrad::select(bits >> 31, magnitude, -magnitude));
+  }
+
+  // Offers the first k elements, and after them those whose key is below `bar`, which may fall.
+  template <typename Offer>
+  void sift(const int32_t* row, const int32_t& bar, Offer offer) const {
+    for (int i = 0; i < length_; i += kLanes) {
+      const IVec keys = keys_at(row + i);
+      if (i >= k_ && !any(keys < bar)) continue;
+#pragma clang loop unroll(disable)
+      for (int lane = 0; lane < std::min(kLanes, length_ - i); ++lane) {
+        if (keys[lane] < bar || i + lane < k_) offer(entry_of(keys[lane], i + lane));
+      }
+    }
+  }
+
+  void by_insertion(const int32_t* row, Entry* entries) const {
+    int count = 0;
+    int32_t bar = 0;
+    sift(row, bar, [&](Entry entry) {
+      count = std::min(count + 1, k_);
+      int slot = count - 1;
+      for (; slot > 0 && entry < entries[slot - 1]; --slot) entries[slot] = entries[slot - 1];
+      entries[slot] = entry;
+      bar = key_of(entries[count - 1]);
+    });
+  }
+
+  void by_partition(const int32_t* row, Entry* entries) const {
+    int count = 0;
+    int32_t bar = std::numeric_limits<int32_t>::min();
+    const auto keep_best = [&] {
+      std::nth_element(entries, entries + k_ - 1, entries + count);
+      count = k_;
+      bar = key_of(entries[k_ - 1]);
+    };
+    sift(row, bar, [&, full = capacity()](Entry entry) {
+      entries[count++] = entry;
+      if (index_of(entry) < k_) bar = std::max(bar, key_of(entry));
+      if (count == full) keep_best();
+    });
+    if (count > k_) keep_best();
+    std::sort(entries, entries + k_);
+  }
+
+  int length_;
+  int k_;
+  bool is_float_;
+};
+
+// The result is always sorted, which `sorted: false` allows too.
+Tensors top_k(const Call& call) {
+  const Tensor& input = call.input(0);
+  require(input.rank() > 0, "x must have rank 1 or more");
+  const int length = input.dim(-1);
+  const int k = call.attribute("k").integer_or(1);
+  require(k >= 0 && k <= length, "k must be in [0, {}], but is {}", length, k);
+  const Tensor x = converted(input, promote(input.dtype(), DType::kInt32));
+  Shape shape = x.shape();
+  shape.back() = k;
+  const Tensor values = Tensor::uninitialized(x.dtype(), shape);
+  const Tensor indices = Tensor::uninitialized(DType::kInt32, shape);
+
+  if (values.size() > 0) {
+    const Selection selection(length, k, x.dtype() == DType::kFloat32);
+    const int rows = x.size() / length;
+    // A lone row runs on thread 0. The gap keeps the threads off each other's cache lines.
+    const int room = selection.capacity() + 8;
+    const Scratch<Entry> scratch(int64_t{room} * (rows == 1 ? 1 : thread_count()));
+    parallel_for(rows, length + int64_t{k} * 64, [&](int begin, int end, int thread) {
+      Entry* entries = scratch.data() + thread * room;
+      for (int row = begin; row < end; ++row) {
+        const int32_t* from = x.data<int32_t>() + row * length;
+        selection.select(from, entries);
+#pragma clang loop vectorize(disable) unroll(disable)
+        for (int i = 0; i < k; ++i) {
+          indices.mutable_data<int32_t>()[row * k + i] = index_of(entries[i]);
+          values.mutable_data<int32_t>()[row * k + i] = from[index_of(entries[i])];
+        }
+      }
+    });
+  }
+  return {converted(values, input.dtype()), indices};
+}
+
+// Adds each element of dy into rows of `length` zeros, at its index.
+Tensor top_k_gradient(const Call& call) {
+  const Tensor dy = as_float(call.input("dy"));
+  require(dy.rank() > 0, "dy must have rank 1 or more");
+  require_shape(call.input("indices"), dy.shape(), "indices");
+  const int length = checked_dimension(call.attribute("length").integer());
+  Shape shape = dy.shape();
+  const int k = std::exchange(shape.back(), length);
+  Tensor dx = Tensor::zeros(DType::kFloat32, shape);
+  const int32_t* indices = call.input("indices").data<int32_t>();
+  float* row = dx.mutable_data();
+  for (int first = 0; first < dy.size(); first += k, row += length) {
+    for (int i = first; i < first + k; ++i) {
+      require(indices[i] >= 0 && indices[i] < length, "the index {} is not in [0, {})", indices[i],
+              length);
+      row[indices[i]] += dy.data()[i];
+    }
+  }
+  return dx;
+}
+
+constexpr Kernel kKernels[] = {
+    {"TopK", {{"x", kReal}}, {"k"}, top_k},
+    {"TopKGrad", {{"dy", kReal}, {"indices", kInt}}, {"length"}, top_k_gradient},
+};
+const Registration registration(kKernels);
+
+}  // namespace
+}  // namespace wasmgrad
