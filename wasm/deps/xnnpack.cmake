@@ -20,7 +20,7 @@ set(support
   microparams-init.c mutex.c operator-delete.c operator-run.c operator-utils.c params.c
   configs/avgpool-config.c configs/dwconv-config.c configs/gemm-config.c configs/hardware-config.c
   configs/maxpool-config.c configs/pavgpool-config.c configs/vmulcaddc-config.c
-  enums/operator-type.c reference/packing.cc
+  enums/microkernel-type.c enums/operator-type.c reference/packing.cc
   operators/average-pooling-nhwc.c operators/convolution-nhwc.c operators/max-pooling-nhwc.c)
 list(TRANSFORM support PREPEND ${xnn}/src/)
 
