@@ -1,7 +1,7 @@
 // Puts our gradients on the tape. The engine looks a kernel's gradient up just after the kernel has
 // run, so that is when we offer ours: it works in any import order, and only on our backend.
 import {engine, env, getBackend} from '@tensorflow/tfjs-core';
-import type {GradConfig, GradFunc} from '@tensorflow/tfjs-core';
+import type {GradConfig, GradFunc, TensorInfo} from '@tensorflow/tfjs-core';
 
 import type {Attributes, Inputs, Outputs} from '../bridge.js';
 import {runRule} from './backward.js';
@@ -32,9 +32,18 @@ function configFor(
   const shapes: Record<string, number[]> = {};
   for (const name in inputs) {
     const input = inputs[name];
-    if (input) shapes[name] = input.shape;
-    // The tape would fail on an optional input that is present but undefined.
-    else Reflect.deleteProperty(inputs, name);
+    if (Array.isArray(input)) {
+      // The tape cannot save a list among named inputs, so each member gets a name of its own.
+      (input as TensorInfo[]).forEach((member, i) => {
+        inputs[`${name}.${i}`] = member;
+        shapes[`${name}.${i}`] = member.shape;
+      });
+    } else if (input) {
+      shapes[name] = input.shape;
+    } else {
+      // The tape would fail on an optional input that is present but undefined.
+      Reflect.deleteProperty(inputs, name);
+    }
   }
   // Inside another gradient, the outputs may have to be recomputed from all the inputs.
   const savesAll =
