@@ -38,3 +38,5 @@ set(clamping ${microkernels})
 list(FILTER clamping EXCLUDE REGEX "f32-maxpool|x32-packw")
 set_source_files_properties(${clamping} PROPERTIES
   COMPILE_OPTIONS "-include;${CMAKE_CURRENT_LIST_DIR}/keep_nan.h")
+set_property(SOURCE ${xnn}/src/configs/gemm-config.c APPEND PROPERTY
+  COMPILE_OPTIONS "-include;${CMAKE_CURRENT_LIST_DIR}/no_javascript.h")
