@@ -1,86 +1,86 @@
-// Runs a row of the gradient table for one recorded call.
+// A forward call on the tape, and how its row of the gradient table is run.
 import {engine, getBackend, setBackend} from '@tensorflow/tfjs-core';
-import type {NamedAttrMap, NamedTensorMap, Tensor} from '@tensorflow/tfjs-core';
+import type {NamedTensorMap, Tensor} from '@tensorflow/tfjs-core';
 
+import type {Outputs} from '../bridge.js';
 import {kernel, zeros} from './rule.js';
-import type {Backward, Gradients, Rule} from './rule.js';
+import type {Gradients, Rule} from './rule.js';
+import {addNode, alias, save} from './tape.js';
 
-/** A forward call, as the tape has it. */
-export interface Recorded {
-  readonly kernelName: string;
-  readonly backendName: string;
-  readonly rule: Rule;
-  readonly attrs: object;
-  readonly shapes: Record<string, number[]>;
-  readonly takesArray: boolean;
-  /** The tape saves these inputs, and then the outputs if it saves those. */
-  readonly savedNames: readonly string[];
+const ENGINE = engine();
+
+/** The tape disposes gradients as it accumulates them, so each must be a tensor of its own. */
+function owned(dx: Tensor): Tensor {
+  if (dx.scopeId === ENGINE.state.activeScope.id) return dx;
+  return ENGINE.isTapeOn() ? kernel('Identity', {x: dx}) : alias(dx);
 }
 
-class Context implements Backward<never> {
-  readonly dy: Tensor;
-  readonly saved: Record<string, Tensor> = {};
-  readonly shapes: Record<string, number[]>;
-  readonly attrs: never;
-  readonly recording = engine().isTapeOn();
-  private outputs: Tensor[] | undefined;
+export class RecordedCall {
+  /** The saved outputs. */
+  outputs: Tensor[] = [];
+  private readonly saved: NamedTensorMap = {};
+  private readonly backendName = getBackend();
+  private connected = false;
 
+  /** The inputs may be disposed by the backward pass, which reads only their ids and shapes. */
   constructor(
-    private readonly call: Recorded,
-    readonly dys: Tensor[],
-    tensors: Tensor[],
+    private readonly rule: Rule,
+    private readonly inputs: NamedTensorMap,
+    private readonly attrs: object,
+    outputs?: Outputs,
   ) {
-    this.dy = dys[0];
-    this.shapes = call.shapes;
-    this.attrs = call.attrs as never;
-    call.savedNames.forEach((name, i) => (this.saved[name] = tensors[i]));
-    // The tape holds no path from the inputs to a saved output, so a higher order recomputes it.
-    if (!this.recording) this.outputs = tensors.slice(call.savedNames.length);
+    const {savesInputs, savesOutputs} = rule;
+    const savesAll = savesInputs === 'all' || (savesOutputs && ENGINE.state.gradientDepth > 1);
+    for (const name of savesAll ? Object.keys(inputs) : (savesInputs ?? [])) {
+      if (name in inputs) this.saved[name] = save(inputs[name]);
+    }
+    if (savesOutputs && outputs) {
+      this.outputs = Array.isArray(outputs) ? outputs.map(save) : [save(outputs)];
+    }
   }
 
-  get ys(): Tensor[] {
-    if (this.outputs && !this.outputs[0]?.isDisposed) return this.outputs;
-    const {kernelName, takesArray, attrs} = this.call;
-    const inputs = takesArray ? Object.values(this.saved) : this.saved;
-    const outputs = engine().runKernel<Tensor | Tensor[]>(
-      kernelName,
-      inputs as NamedTensorMap,
-      attrs as NamedAttrMap,
+  gradients(dy: Tensor | Tensor[]): Gradients {
+    const {inputs, saved, outputs: ys} = this;
+    const dys = Array.isArray(dy) ? dy : [dy];
+    const shapes: Record<string, number[]> = {};
+    for (const name in inputs) shapes[name] = inputs[name].shape;
+    const attrs = this.attrs as never;
+    const given = this.run((recording) =>
+      this.rule.gradients({dy: dys[0], dys, saved, y: ys[0], ys, shapes, attrs, recording}),
     );
-    return (this.outputs = [outputs].flat());
+
+    const gradients: Gradients = {};
+    for (const name in inputs) {
+      const compute = (): Tensor => (name in given ? owned(given[name]()) : zeros(shapes[name]));
+      gradients[name] = () => this.run(compute);
+    }
+    return gradients;
   }
 
-  get y(): Tensor {
-    return this.ys[0];
+  /** Runs a piece of the backward pass. It needs our kernels, and the backend may have changed. */
+  run<T>(action: (recording: boolean) => T): T {
+    const recording = ENGINE.isTapeOn();
+    if (recording && !this.connected) this.connect();
+    const active = getBackend();
+    if (active === this.backendName) return action(recording);
+    // Between two started backends, setBackend takes effect at once.
+    void setBackend(this.backendName);
+    try {
+      return action(recording);
+    } finally {
+      void setBackend(active);
+    }
   }
-}
 
-/** Rows need our kernels, and the backend may have changed since the forward pass. */
-function onBackend<T>(name: string, action: () => T): T {
-  const active = getBackend();
-  if (active === name) return action();
-  // Between two started backends, setBackend takes effect at once.
-  void setBackend(name);
-  try {
-    return action();
-  } finally {
-    void setBackend(active);
+  /** Tells the tape where the saved tensors came from. Only a higher order needs to know. */
+  private connect(): void {
+    this.connected = true;
+    const {inputs, saved, outputs} = this;
+    for (const name in saved) {
+      addNode({x: inputs[name]}, [saved[name]], (dy) => ({
+        x: () => this.run(() => owned(dy as Tensor)),
+      }));
+    }
+    if (outputs.length > 0) addNode(inputs, outputs, (dy) => this.gradients(dy));
   }
-}
-
-export function runRule(call: Recorded, dy: Tensor | Tensor[], saved: Tensor[]): Gradients {
-  const dys = Array.isArray(dy) ? dy : [dy];
-  const given = onBackend(call.backendName, () =>
-    call.rule.gradients(new Context(call, dys, saved)),
-  );
-  const gradients: Gradients = {};
-  for (const name in call.shapes) {
-    const compute = (): Tensor => {
-      const dx = name in given ? given[name]() : zeros(call.shapes[name]);
-      // The tape disposes what it is given as it accumulates.
-      return dys.includes(dx) || saved.includes(dx) ? kernel('Identity', {x: dx}) : dx;
-    };
-    gradients[name] = () => onBackend(call.backendName, compute);
-  }
-  return gradients;
 }

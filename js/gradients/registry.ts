@@ -1,7 +1,7 @@
-// tfjs's one gradient registry, which all backends share. We lend it a config for the length of one
-// kernel call, so at any other time it is as if this package were absent.
-import {getGradient} from '@tensorflow/tfjs-core';
-import type {GradConfig} from '@tensorflow/tfjs-core';
+// tfjs's one gradient registry, which all backends share. We lend it a gradient for the length of
+// one call, so at any other time it is as if this package were absent.
+import {engine} from '@tensorflow/tfjs-core';
+import type {GradConfig, GradFunc} from '@tensorflow/tfjs-core';
 
 type Configs = Map<string, GradConfig>;
 
@@ -11,23 +11,38 @@ const FIRST_STOCK = 'Abs';
 const LAST_STOCK = 'ZerosLike';
 const FEWEST_STOCK = 50;
 
+/** A config that asks the engine to save nothing, and ends when its function has been read. */
+class Loan implements GradConfig {
+  open = true;
+
+  constructor(
+    readonly kernelName: string,
+    /** The engine's scope at the call. If the call throws, the loan ends with that scope. */
+    readonly scope: object,
+    private readonly gradient: GradFunc,
+  ) {}
+
+  get gradFunc(): GradFunc {
+    this.open = false;
+    return this.gradient;
+  }
+}
+
 export class GradientRegistry {
   private readonly stock = new WeakSet<GradConfig>();
+  private readonly registered: Configs['get'];
   private run: GradConfig[] = [];
+  private loan: Loan | undefined;
 
   /** Undefined if this tfjs-core keeps its registry elsewhere. */
   static find(): GradientRegistry | undefined {
-    const {_tfGlobals: globals} = globalThis as {_tfGlobals?: Map<string, unknown>};
-    const configs = globals?.get('gradRegistry');
-    if (!(configs instanceof Map)) return undefined;
-    const probe = {kernelName: 'WasmgradProbe', gradFunc: () => ({})};
-    Map.prototype.set.call(configs, probe.kernelName, probe);
-    const found = getGradient(probe.kernelName) === probe;
-    configs.delete(probe.kernelName);
-    return found ? new GradientRegistry(configs as Configs) : undefined;
+    const {_tfGlobals: globals} = globalThis as {_tfGlobals?: unknown};
+    const configs: unknown = globals instanceof Map ? globals.get('gradRegistry') : undefined;
+    const usable = configs instanceof Map && Object.isExtensible(configs);
+    return usable ? new GradientRegistry(configs as Configs) : undefined;
   }
 
-  private constructor(private readonly configs: Configs) {
+  private constructor(configs: Configs) {
     for (const config of configs.values()) this.observe(config);
     // Only the order of registration tells the two kinds apart, and tfjs has no event for it.
     const set = configs.set.bind(configs);
@@ -35,24 +50,24 @@ export class GradientRegistry {
       this.observe(config);
       return set(name, config);
     };
+    this.registered = configs.get.bind(configs);
+    configs.get = (name) =>
+      this.isLent(name, engine().state.activeScope) ? this.loan : this.registered(name);
   }
 
   hasUsersGradient(name: string): boolean {
-    const config = this.configs.get(name);
+    const config = this.registered(name);
     return config !== undefined && !this.stock.has(config);
   }
 
-  /** Returns the function that puts the previous config back. */
-  lend(config: GradConfig): () => void {
-    const {configs} = this;
-    const {kernelName} = config;
-    const previous = configs.get(kernelName);
-    Map.prototype.set.call(configs, kernelName, config);
-    return () => {
-      if (configs.get(kernelName) !== config) return;
-      if (previous) Map.prototype.set.call(configs, kernelName, previous);
-      else configs.delete(kernelName);
-    };
+  /** The engine's next tape node of this name, in this scope, gets the gradient. */
+  lend(name: string, scope: object, gradient: GradFunc): void {
+    this.loan = new Loan(name, scope, gradient);
+  }
+
+  isLent(name: string, scope: object): boolean {
+    const {loan} = this;
+    return loan !== undefined && loan.open && loan.scope === scope && loan.kernelName === name;
   }
 
   private observe(config: GradConfig): void {

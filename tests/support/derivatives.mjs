@@ -54,6 +54,12 @@ export class Objective {
     return (at(1) - at(-1)) / (2 * step);
   }
 
+  /** A row for an op that has no kernel of its own gives `op` instead. */
+  #run(inputs) {
+    const {row, attrs} = this;
+    return row.op ? row.op(inputs, attrs) : tf.engine().runKernel(row.kernel, inputs, attrs);
+  }
+
   /** The backend's gradients for the tensors `xs`, one per name. */
   #gradients(xs, dys) {
     const run = (...variables) => {
@@ -61,9 +67,7 @@ export class Objective {
         this.inputs,
         (x, name) => variables[this.names.indexOf(name)] ?? toTensor(x),
       );
-      const ys = [tf.engine().runKernel(this.row.kernel, inputs, this.attrs)]
-        .flat()
-        .filter(isFloat);
+      const ys = [this.#run(inputs)].flat().filter(isFloat);
       return ys.length === 1 ? ys[0] : weightedSum(ys, dys);
     };
     return tf.grads(run)(xs, dys.length === 1 ? dys[0] : undefined);
