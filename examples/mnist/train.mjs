@@ -1,0 +1,55 @@
+// Trains a small convolutional network on handwritten digits, saves it, loads it and predicts.
+//
+//   node examples/mnist/train.mjs [FOLDER_FOR_THE_MODEL]
+import {fileURLToPath} from 'node:url';
+
+import * as tf from '@tensorflow/tfjs';
+import 'tfjs-backend-wasmgrad';
+
+import {CLASSES, loadDigits, SIDE} from './digits.mjs';
+import {folderIO} from './folder-io.mjs';
+import {progressBar} from './progress.mjs';
+
+const EPOCHS = 4;
+const BATCH_SIZE = 32;
+const folder = process.argv[2] ?? fileURLToPath(new URL('saved-model', import.meta.url));
+
+if (!(await tf.setBackend('wasmgrad'))) throw new Error('The backend did not start');
+
+const {training, heldOut} = loadDigits();
+const [trainingCount, heldOutCount] = [training, heldOut].map(({images}) => images.shape[0]);
+
+const model = tf.sequential({
+  layers: [
+    tf.layers.conv2d({inputShape: [SIDE, SIDE, 1], filters: 16, kernelSize: 3, activation: 'relu'}),
+    tf.layers.maxPooling2d({poolSize: 2}),
+    tf.layers.conv2d({filters: 32, kernelSize: 3, activation: 'relu'}),
+    tf.layers.maxPooling2d({poolSize: 2}),
+    tf.layers.flatten(),
+    tf.layers.dense({units: CLASSES, activation: 'softmax'}),
+  ],
+});
+model.compile({optimizer: tf.train.adam(0.003), loss: 'categoricalCrossentropy'});
+
+console.log(`Training on ${trainingCount} MNIST digits, with the backend ${tf.getBackend()}`);
+const start = performance.now();
+await model.fit(training.images, training.labels, {
+  epochs: EPOCHS,
+  batchSize: BATCH_SIZE,
+  verbose: 0,
+  callbacks: progressBar(EPOCHS, Math.ceil(trainingCount / BATCH_SIZE)),
+});
+console.log(`Trained in ${((performance.now() - start) / 1000).toFixed(1)} s`);
+
+const scores = /** @type {tf.Tensor} */ (model.predict(heldOut.images));
+const [accuracy] = await tf.metrics.categoricalAccuracy(heldOut.labels, scores).mean().data();
+console.log(`Accuracy on ${heldOutCount} held-out digits: ${(100 * accuracy).toFixed(1)}%`);
+
+await model.save(folderIO(folder));
+console.log(`Saved to ${folder}`);
+
+const loaded = await tf.loadLayersModel(folderIO(folder));
+const picks = tf.range(0, heldOutCount, Math.ceil(heldOutCount / 20), 'int32');
+const guesses = /** @type {tf.Tensor} */ (loaded.predict(heldOut.images.gather(picks)));
+console.log(`The loaded model reads ${(await guesses.argMax(1).data()).join(' ')}`);
+console.log(`and the labels are     ${(await heldOut.labels.gather(picks).argMax(1).data()).join(' ')}`);
