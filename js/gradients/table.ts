@@ -8,6 +8,7 @@ import {matmulRules} from './rules/matmul.js';
 import {movementRules} from './rules/movement.js';
 import {normalizationRules} from './rules/normalization.js';
 import {poolingRules} from './rules/pooling.js';
+import {raggedRules} from './rules/ragged.js';
 import {reductionRules} from './rules/reduction.js';
 import {sparseRules} from './rules/sparse.js';
 import {unaryRules} from './rules/unary.js';
@@ -22,6 +23,7 @@ export const RULES: Rules = {
   ...movementRules,
   ...normalizationRules,
   ...poolingRules,
+  ...raggedRules,
   ...reductionRules,
   ...sparseRules,
   ...unaryRules,

@@ -8,9 +8,13 @@ import type {Kernel, Outputs} from '../bridge.js';
 import {SIGNATURES} from '../generated/manifest.js';
 import {gradientHook} from '../gradients/hook.js';
 import type {GlueKernels} from './glue.js';
+import {raggedKernels} from './ragged.js';
+import {textKernels} from './text.js';
 import {viewKernels} from './views.js';
 
 const GLUE_KERNELS: GlueKernels = {
+  ...raggedKernels,
+  ...textKernels,
   ...viewKernels,
 };
 

@@ -18,11 +18,14 @@ export function toArray(tensor) {
   return array(tensor.shape, data, tensor.dtype);
 }
 
-/** Maps a kernel's inputs, named or an array, leaving absent ones absent. */
+/** Maps a kernel's inputs, named or an array. A named one may be a list, or absent. */
 export function mapInputs(inputs, f) {
   if (Array.isArray(inputs)) return inputs.map((input, i) => f(input, String(i)));
   return Object.fromEntries(
-    Object.entries(inputs).map(([name, input]) => [name, input && f(input, name)]),
+    Object.entries(inputs).map(([name, input]) => [
+      name,
+      Array.isArray(input) ? input.map((member) => f(member, name)) : input && f(input, name),
+    ]),
   );
 }
 

@@ -1,3 +1,54 @@
-import type {Rules} from '../rule.js';
+// A convolution is bilinear in x and the filter. So the forward kernel and its two adjoints are
+// each other's gradients, to any order.
+import type {Tensor} from '@tensorflow/tfjs-core';
 
-export const convolutionRules: Rules = {};
+import {kernel, rule} from '../rule.js';
+import type {Rules} from '../rule.js';
+import {fusedRule} from './fused.js';
+import type {ProductGradients} from './fused.js';
+
+function family(forward: string, byInput: string, byFilter: string, fused?: string): Rules {
+  const convolve = (x: Tensor, filter: Tensor, attrs: object): Tensor =>
+    kernel(forward, {x, filter}, attrs);
+  const toInput = (dy: Tensor, filter: Tensor, {shape}: Tensor, attrs: object): Tensor =>
+    kernel(byInput, {dy, filter}, {...attrs, inputShape: shape});
+  const toFilter = (x: Tensor, dy: Tensor, {shape}: Tensor, attrs: object): Tensor =>
+    kernel(byFilter, {x, dy}, {...attrs, filterShape: shape});
+
+  const product: ProductGradients<object> = (dy, {saved: {x, filter}, attrs}) => ({
+    x: () => toInput(dy, filter, x, attrs),
+    filter: () => toFilter(x, dy, filter, attrs),
+  });
+  return {
+    [forward]: rule({
+      savesInputs: ['x', 'filter'],
+      gradients: (backward) => product(backward.dy, backward),
+    }),
+    [byInput]: rule({
+      savesInputs: ['dy', 'filter'],
+      gradients: ({dy: ddx, saved: {dy, filter}, attrs}) => ({
+        dy: () => convolve(ddx, filter, attrs),
+        filter: () => toFilter(ddx, dy, filter, attrs),
+      }),
+    }),
+    [byFilter]: rule({
+      savesInputs: ['x', 'dy'],
+      gradients: ({dy: ddFilter, saved: {x, dy}, attrs}) => ({
+        x: () => toInput(dy, ddFilter, x, attrs),
+        dy: () => convolve(x, ddFilter, attrs),
+      }),
+    }),
+    ...(fused && {[fused]: fusedRule(fused, product)}),
+  };
+}
+
+export const convolutionRules: Rules = {
+  ...family('Conv2D', 'Conv2DBackpropInput', 'Conv2DBackpropFilter', 'FusedConv2D'),
+  ...family('Conv3D', 'Conv3DBackpropInputV2', 'Conv3DBackpropFilterV2'),
+  ...family(
+    'DepthwiseConv2dNative',
+    'DepthwiseConv2dNativeBackpropInput',
+    'DepthwiseConv2dNativeBackpropFilter',
+    'FusedDepthwiseConv2D',
+  ),
+};

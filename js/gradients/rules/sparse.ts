@@ -1,3 +1,52 @@
-import type {Rules} from '../rule.js';
+// Sparse tensors. The tape gives an unused output zeros of its own dtype, which need not be float.
+import type {Tensor} from '@tensorflow/tfjs-core';
 
-export const sparseRules: Rules = {};
+import {kernel, reshaped, rule, sumTo, ZERO} from '../rule.js';
+import type {Gradients, Rules} from '../rule.js';
+import {erased} from './indexing.js';
+
+/** The rows of a segment reduction and of its adjoint. */
+function segmentRules(name: string): Rules {
+  const savesInputs = ['indices', 'segmentIds'];
+  return {
+    [name]: rule({
+      savesInputs,
+      gradients: ({dy, saved, shapes}) => ({
+        data: () => kernel(`${name}Grad`, {dy, ...saved}, {shape: shapes.data}),
+      }),
+    }),
+    [`${name}Grad`]: rule({
+      savesInputs,
+      gradients: ({dy, saved}) => ({dy: () => kernel(name, {data: dy, ...saved})}),
+    }),
+  };
+}
+
+export const sparseRules: Rules = {
+  ...segmentRules('SparseSegmentMean'),
+  ...segmentRules('SparseSegmentSum'),
+  SparseFillEmptyRows: rule({
+    savesOutputs: true,
+    gradients(backward): Gradients {
+      const [, dy] = backward.dys;
+      if (dy.dtype !== 'float32') return {};
+      return {
+        values: () => kernel('GatherV2', {x: dy, indices: backward.ys[3]}),
+        defaultValue: () => sumTo(erased(dy, backward.ys[3], backward.shapes.values), []),
+      };
+    },
+  }),
+  SparseReshape: ZERO,
+  SparseToDense: rule({
+    savesInputs: ['sparseIndices'],
+    gradients({dy, saved: {sparseIndices}, shapes}) {
+      const count = sparseIndices.size / dy.rank;
+      const points = (): Tensor => reshaped(sparseIndices, [count, dy.rank]);
+      return {
+        sparseValues: () =>
+          sumTo(kernel('TensorScatterUpdateGrad', {dy, indices: points()}), shapes.sparseValues),
+        defaultValue: () => reshaped(sumTo(erased(dy, points(), [count]), []), shapes.defaultValue),
+      };
+    },
+  }),
+};

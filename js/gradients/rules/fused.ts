@@ -1,0 +1,78 @@
+// The row of a product with a fused bias and activation, from the row of the product.
+import {util} from '@tensorflow/tfjs-core';
+import type {Tensor} from '@tensorflow/tfjs-core';
+
+import {kernel, reshaped, sumTo} from '../rule.js';
+import type {Backward, Gradients, Rule} from '../rule.js';
+import {binaryRules} from './binary.js';
+import {unaryRules} from './unary.js';
+
+interface FusedAttrs {
+  activation?: string;
+  leakyreluAlpha?: number;
+  dataFormat?: string;
+}
+
+const ACTIVATION_KERNELS: Partial<Record<string, string>> = {
+  relu: 'Relu',
+  relu6: 'Relu6',
+  prelu: 'Prelu',
+  leakyrelu: 'LeakyRelu',
+  elu: 'Elu',
+  sigmoid: 'Sigmoid',
+};
+
+/** The gradients of a product for the upstream gradient `dy`. */
+export type ProductGradients<Attrs> = (dy: Tensor, backward: Backward<Attrs>) => Gradients;
+
+/** The shape in which the kernel reads a bias or a slope: see fusion.cc. */
+function aligned(shape: number[], {rank}: Tensor, {dataFormat}: FusedAttrs): number[] {
+  const merged = shape.length - rank + 1;
+  if (merged > 1) return [util.sizeFromShape(shape.slice(0, merged)), ...shape.slice(merged)];
+  return dataFormat === 'NCHW' && shape.length === 1 ? [shape[0], 1, 1] : shape;
+}
+
+/** Runs the activation's own row, on the sum before it, which the forward kernel did not keep. */
+function throughActivation(
+  kernelName: string,
+  activation: string,
+  {dy, dys, saved, attrs, recording}: Backward<FusedAttrs>,
+): Gradients {
+  const {preluActivationWeights: slope, ...operands} = saved;
+  const x = kernel(kernelName, operands, {...attrs, activation: 'linear'});
+  const inputs: Record<string, Tensor> =
+    activation === 'Prelu' ? {x, alpha: reshaped(slope, aligned(slope.shape, dy, attrs))} : {x};
+  const own = {alpha: attrs.leakyreluAlpha ?? 0.2};
+  const y = kernel(activation, inputs, own);
+  const shapes = Object.fromEntries(Object.entries(inputs).map(([name, t]) => [name, t.shape]));
+  const row = {...unaryRules, ...binaryRules}[activation];
+  return row.gradients({
+    dy,
+    dys,
+    saved: inputs,
+    y,
+    ys: [y],
+    shapes,
+    attrs: own as never,
+    recording,
+  });
+}
+
+export function fusedRule<Attrs>(kernelName: string, product: ProductGradients<Attrs>): Rule {
+  return {
+    savesInputs: 'all',
+    gradients(backward: Backward<Attrs & FusedAttrs>) {
+      const {attrs, shapes} = backward;
+      const activation = ACTIVATION_KERNELS[attrs.activation ?? 'linear'];
+      const outer = activation ? throughActivation(kernelName, activation, backward) : undefined;
+      const dy = outer ? outer.x() : backward.dy;
+      const gradients = product(dy, backward);
+      gradients.bias = () => reshaped(sumTo(dy, aligned(shapes.bias, dy, attrs)), shapes.bias);
+      if (outer && activation === 'Prelu') {
+        gradients.preluActivationWeights = () =>
+          reshaped(outer.alpha(), shapes.preluActivationWeights);
+      }
+      return gradients;
+    },
+  };
+}

@@ -1,0 +1,193 @@
+// The kernels that look inside strings, which never enter the heap.
+import {util} from '@tensorflow/tfjs-core';
+import type {TensorInfo} from '@tensorflow/tfjs-core';
+
+import type {WasmgradBackend} from '../backend.js';
+import type {Attributes, Inputs} from '../bridge.js';
+import {required} from './glue.js';
+import type {GlueKernels} from './glue.js';
+
+type Strings = readonly Uint8Array[];
+
+/** A huge width would otherwise exhaust JavaScript's heap, which cannot be caught. */
+const MAX_NGRAM_TOKENS = 2 ** 26;
+
+function stringsOf(backend: WasmgradBackend, inputs: Inputs, name: string, rank?: number): Strings {
+  const {dataId, dtype, shape} = required(inputs, name);
+  const {strings} = backend.storage(dataId);
+  if (!strings) throw new Error(`${name} must be string, but is ${dtype}`);
+  if (rank !== undefined && shape.length !== rank) {
+    throw new Error(`${name} must have rank ${rank}, but has shape [${shape.join()}]`);
+  }
+  return strings;
+}
+
+function textOf(attrs: Attributes, name: string): string {
+  const value = attrs[name];
+  if (typeof value !== 'string') throw new Error(`${name} must be a string`);
+  return value;
+}
+
+function integerOf(value: unknown, name: string, lowest: number): number {
+  if (typeof value === 'number' && (value | 0) === value && value >= lowest) return value;
+  throw new Error(`${name} must be a 32-bit integer of at least ${lowest}`);
+}
+
+function stringTensor(
+  backend: WasmgradBackend,
+  strings: Strings,
+  shape = [strings.length],
+): TensorInfo {
+  return {dataId: backend.holdStrings(strings), dtype: 'string', shape};
+}
+
+function intTensor(
+  backend: WasmgradBackend,
+  values: number[],
+  shape = [values.length],
+): TensorInfo {
+  return {dataId: backend.write(Int32Array.from(values), shape, 'int32'), dtype: 'int32', shape};
+}
+
+/** Any byte of `delimiters` ends a token. With none, each byte is a token. */
+function tokensOf(text: Uint8Array, delimiters: Uint8Array): Uint8Array[] {
+  if (delimiters.length === 0 || text.length === 0)
+    return Array.from(text, (b) => Uint8Array.of(b));
+  const tokens: Uint8Array[] = [];
+  for (let start = 0, end = 0; end <= text.length; end++) {
+    if (end < text.length && !delimiters.includes(text[end])) continue;
+    tokens.push(text.slice(start, end));
+    start = end + 1;
+  }
+  return tokens;
+}
+
+function joined(parts: Strings, separator: Uint8Array): Uint8Array {
+  const length = parts.reduce((sum, part) => sum + separator.length + part.length, 0);
+  const bytes = new Uint8Array(length - separator.length);
+  let at = 0;
+  parts.forEach((part, i) => {
+    if (i > 0) bytes.set(separator, at - separator.length);
+    bytes.set(part, at);
+    at += part.length + separator.length;
+  });
+  return bytes;
+}
+
+/** tfjs's specs pin parts of the messages. */
+function splitsOf(backend: WasmgradBackend, inputs: Inputs, size: number): Int32Array {
+  const {dataId, dtype, shape} = required(inputs, 'dataSplits');
+  if (dtype !== 'int32' || shape.length !== 1)
+    throw new Error('dataSplits must be an int32 vector');
+  const splits = backend.readSync(dataId) as Int32Array;
+  splits.forEach((split, i) => {
+    if (i === 0 && split !== 0) throw new Error(`First split value must be 0, but is ${split}`);
+    if (i > 0 && (split < splits[i - 1] || split > size)) {
+      throw new Error(`the split ${split} must be in [${splits[i - 1]}, ${size}]`);
+    }
+  });
+  if ((splits.at(-1) ?? 0) !== size) throw new Error(`Last split value must be data size, ${size}`);
+  return splits;
+}
+
+/** The n-grams of one width in a sequence with `pad` tokens added at each end. */
+interface Windows {
+  readonly width: number;
+  readonly pad: number;
+  readonly count: number;
+}
+
+/** Gives the windows for a sequence of any length. */
+function windowPlanner(attrs: Attributes): (length: number) => Windows[] {
+  const {nGramWidths, preserveShortSequences} = attrs;
+  if (!Array.isArray(nGramWidths)) throw new Error('nGramWidths must be an array');
+  const widths = nGramWidths.map((width) => integerOf(width, 'each of nGramWidths', 1));
+  const padWidth = integerOf(attrs.padWidth, 'padWidth', -(2 ** 31));
+  return (length) => {
+    const windows = widths.flatMap((width) => {
+      // A negative padWidth asks for the most that leaves a token in every n-gram.
+      const pad = padWidth < 0 ? width - 1 : Math.min(padWidth, width - 1);
+      const count = length + 2 * pad - width + 1;
+      return count > 0 ? [{width, pad, count}] : [];
+    });
+    if (windows.length > 0 || length === 0 || !preserveShortSequences) return windows;
+    const pad = Math.max(padWidth, 0);
+    return [{width: length + 2 * pad, pad, count: 1}];
+  };
+}
+
+export const textKernels: GlueKernels = {
+  StaticRegexReplace: () => (backend, inputs, attrs) => {
+    const [source, rewrite] = [textOf(attrs, 'pattern'), textOf(attrs, 'rewrite')];
+    let pattern: RegExp;
+    try {
+      pattern = new RegExp(source, attrs.replaceGlobal ? 'g' : '');
+    } catch (cause) {
+      throw new Error(`the pattern is invalid: ${String(cause)}`, {cause});
+    }
+    const replaced = stringsOf(backend, inputs, 'x').map((bytes) => {
+      const before = util.decodeString(bytes);
+      const after = before.replace(pattern, rewrite);
+      return after === before ? bytes : util.encodeString(after);
+    });
+    return stringTensor(backend, replaced, required(inputs, 'x').shape);
+  },
+
+  StringNGrams: () => (backend, inputs, attrs) => {
+    const data = stringsOf(backend, inputs, 'data', 1);
+    const splits = splitsOf(backend, inputs, data.length);
+    const [separator, left, right] = ['separator', 'leftPad', 'rightPad'].map((name) =>
+      util.encodeString(textOf(attrs, name)),
+    );
+    const windowsFor = windowPlanner(attrs);
+    // As in TensorFlow, a batch without any token gets no n-grams of padding alone.
+    const plans = Array.from(splits.subarray(1), (end, row) =>
+      data.length > 0 ? windowsFor(end - splits[row]) : [],
+    );
+    if (plans.flat().reduce((sum, {width, count}) => sum + width * count, 0) > MAX_NGRAM_TOKENS) {
+      throw new Error(`the n-grams are above the limit of ${MAX_NGRAM_TOKENS} tokens in all`);
+    }
+    const nGrams: Uint8Array[] = [];
+    const ends = plans.map((plan, row) => {
+      const [begin, end] = [splits[row], splits[row + 1]];
+      for (const {width, pad, count} of plan) {
+        for (let first = begin - pad; first < begin - pad + count; first++) {
+          const parts: Uint8Array[] = [];
+          for (let i = first; i < first + width; i++) {
+            parts.push(i < begin ? left : i < end ? data[i] : right);
+          }
+          nGrams.push(joined(parts, separator));
+        }
+      }
+      return nGrams.length;
+    });
+    const nGramSplits = intTensor(backend, splits.length > 0 ? [0, ...ends] : []);
+    return [stringTensor(backend, nGrams), nGramSplits];
+  },
+
+  StringSplit: () => (backend, inputs, attrs) => {
+    const [delimiters] = stringsOf(backend, inputs, 'delimiter', 0);
+    const rows = stringsOf(backend, inputs, 'input', 1).map((text) =>
+      tokensOf(text, delimiters).filter((token) => token.length > 0 || !attrs.skipEmpty),
+    );
+    const points: number[] = [];
+    rows.forEach((tokens, row) => tokens.forEach((_, column) => points.push(row, column)));
+    const longest = rows.reduce((most, tokens) => Math.max(most, tokens.length), 0);
+    const shape = intTensor(backend, [rows.length, longest]);
+    try {
+      const indices = intTensor(backend, points, [points.length / 2, 2]);
+      return [indices, stringTensor(backend, rows.flat()), shape];
+    } catch (error) {
+      backend.disposeData(shape.dataId);
+      throw error;
+    }
+  },
+
+  StringToHashBucketFast: () => (backend, inputs, attrs) => {
+    const count = integerOf(attrs.numBuckets, 'numBuckets', 1);
+    const buckets = stringsOf(backend, inputs, 'input').map((bytes) =>
+      util.fingerPrint64(bytes).modulo(count).toInt(),
+    );
+    return intTensor(backend, buckets, required(inputs, 'input').shape);
+  },
+};

@@ -1,0 +1,142 @@
+// The convolution kernels: their checks, data formats and empty cases.
+#include "core/convert.h"
+#include "core/kernel.h"
+#include "core/window.h"
+#include "kernels/convolution/dense.h"
+#include "kernels/convolution/depthwise.h"
+#include "kernels/matmul/fusion.h"
+
+namespace wasmgrad {
+namespace {
+
+struct Family {
+  int spatial_rank;
+  bool is_depthwise;
+  decltype(&dense::convolve) convolve;
+  decltype(&dense::input_gradient) input_gradient;
+  decltype(&dense::filter_gradient) filter_gradient;
+};
+
+constexpr Family kDense2D{2, false, dense::convolve, dense::input_gradient, dense::filter_gradient};
+constexpr Family kDense3D{3, false, dense::convolve, dense::input_gradient, dense::filter_gradient};
+constexpr Family kDepthwise{2, true, depthwise::convolve, depthwise::input_gradient,
+                            depthwise::filter_gradient};
+
+class Convolution {
+ public:
+  // The input's shape is in the call's data format.
+  Convolution(const Call& call, const Family& family, const Shape& input, const Shape& filter)
+      : call_(call), family_(family), channels_first_(is_channels_first(call)), filter_(filter) {
+    const int rank = family.spatial_rank;
+    require(filter.size() == rank + 2, "the filter must have rank {}, but has shape {}", rank + 2,
+            filter);
+    window_ =
+        plan_window(call, channels_first_ ? to_channels_last(input) : input, filter.slice(0, rank));
+    require(filter[rank] == window_.channels,
+            "the input has {} channels, but the filter {} expects {}", window_.channels, filter,
+            filter[rank]);
+    output_ = window_.output_shape(family.is_depthwise ? filter.product(rank) : filter.back());
+    is_zero_ = checked_size(output_) == 0 || checked_size(input) == 0;
+    if (channels_first_) {
+      output_.insert(1, output_.back());
+      output_.erase(rank + 2);
+    }
+  }
+
+  Tensor forward(const Tensor& x, const Tensor& filter) const {
+    if (is_zero_) {
+      return Fusion(call_, output_, channels_first_, false)
+          .finish(Tensor::zeros(DType::kFloat32, output_));
+    }
+    const Fusion fusion(call_, output_, channels_first_);
+    return fusion.finish(in_data_format(family_.convolve(
+        window_, channels_last(x), as_float(filter), fusion.epilogue(), fusion.bias_buffer())));
+  }
+
+  Tensor input_gradient(const Tensor& dy, const Tensor& filter) const {
+    require_shape(dy, output_, "dy");
+    return in_data_format(
+        is_zero_ ? Tensor::zeros(DType::kFloat32, window_.input_shape())
+                 : family_.input_gradient(window_, channels_last(dy), as_float(filter)));
+  }
+
+  Tensor filter_gradient(const Tensor& x, const Tensor& dy) const {
+    require_shape(dy, output_, "dy");
+    if (is_zero_) return Tensor::zeros(DType::kFloat32, filter_);
+    return family_.filter_gradient(window_, channels_last(x), channels_last(dy), filter_);
+  }
+
+ private:
+  Tensor channels_last(const Tensor& x) const {
+    return as_float(channels_first_ ? to_channels_last(x) : x);
+  }
+  Tensor in_data_format(const Tensor& y) const {
+    return channels_first_ ? to_channels_first(y) : y;
+  }
+
+  const Call& call_;
+  const Family& family_;
+  bool channels_first_;
+  Shape filter_;
+  Window window_{};
+  Shape output_;
+  bool is_zero_;  // Every sum is empty.
+};
+
+template <const Family& kFamily>
+Tensor forward(const Call& call) {
+  const Tensor& x = call.input("x");
+  const Tensor& filter = call.input("filter");
+  return Convolution(call, kFamily, x.shape(), filter.shape()).forward(x, filter);
+}
+
+template <const Family& kFamily>
+Tensor backprop_input(const Call& call) {
+  const Tensor& filter = call.input("filter");
+  return Convolution(call, kFamily, call.attribute("inputShape").shape(), filter.shape())
+      .input_gradient(call.input("dy"), filter);
+}
+
+template <const Family& kFamily>
+Tensor backprop_filter(const Call& call) {
+  const Tensor& x = call.input("x");
+  return Convolution(call, kFamily, x.shape(), call.attribute("filterShape").shape())
+      .filter_gradient(x, call.input("dy"));
+}
+
+// Every kernel takes all the attributes of a window, although tfjs passes some of them fewer.
+constexpr Kernel declare(const char* name, const char* first, const char* second,
+                         Tensor (*body)(const Call&), const char* shape = nullptr) {
+  return {name,
+          {{first, kReal}, {second, kReal}},
+          {"strides", "pad", "dataFormat", "dilations", "dimRoundingMode", shape},
+          body};
+}
+
+constexpr Kernel fused(const char* name, Tensor (*body)(const Call&)) {
+  Kernel kernel = declare(name, "x", "filter", body, "activation");
+  kernel.inputs[2] = {"bias", kReal, Arity::kOptional};
+  kernel.inputs[3] = {"preluActivationWeights", kReal, Arity::kOptional};
+  kernel.attributes[6] = "leakyreluAlpha";
+  return kernel;
+}
+
+constexpr Kernel kKernels[] = {
+    declare("Conv2D", "x", "filter", forward<kDense2D>),
+    declare("Conv2DBackpropInput", "dy", "filter", backprop_input<kDense2D>, "inputShape"),
+    declare("Conv2DBackpropFilter", "x", "dy", backprop_filter<kDense2D>, "filterShape"),
+    declare("Conv3D", "x", "filter", forward<kDense3D>),
+    declare("Conv3DBackpropInputV2", "dy", "filter", backprop_input<kDense3D>, "inputShape"),
+    declare("Conv3DBackpropFilterV2", "x", "dy", backprop_filter<kDense3D>, "filterShape"),
+    declare("DepthwiseConv2dNative", "x", "filter", forward<kDepthwise>),
+    declare("DepthwiseConv2dNativeBackpropInput", "dy", "filter", backprop_input<kDepthwise>,
+            "inputShape"),
+    declare("DepthwiseConv2dNativeBackpropFilter", "x", "dy", backprop_filter<kDepthwise>,
+            "filterShape"),
+    fused("FusedConv2D", forward<kDense2D>),
+    fused("FusedDepthwiseConv2D", forward<kDepthwise>),
+};
+const Registration registration(kKernels);
+
+}  // namespace
+}  // namespace wasmgrad

@@ -1,0 +1,17 @@
+// Convolution in which every output channel reads every input channel, and its two adjoints.
+// Tensors are float32, channels-last and not empty.
+#pragma once
+
+#include "core/window.h"
+#include "linalg/epilogue.h"
+
+namespace wasmgrad::dense {
+
+// `bias` is the buffer behind the epilogue's bias, or null.
+Tensor convolve(const Window& window, const Tensor& x, const Tensor& filter,
+                const Epilogue& epilogue, Buffer* bias);
+Tensor input_gradient(const Window& window, const Tensor& dy, const Tensor& filter);
+Tensor filter_gradient(const Window& window, const Tensor& x, const Tensor& dy,
+                       const Shape& filter);
+
+}  // namespace wasmgrad::dense

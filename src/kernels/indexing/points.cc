@@ -1,0 +1,138 @@
+// Gathers and scatters whose indices are points: coordinates along the leading axes of a tensor.
+#include "core/convert.h"
+#include "core/copy.h"
+#include "core/kernel.h"
+#include "kernels/indexing/rows.h"
+
+namespace wasmgrad {
+namespace {
+
+// Checked points, as rows of a table whose leading axes are merged.
+class Points {
+ public:
+  // The last axis of `indices` holds the coordinates.
+  Points(const Tensor& indices, const Shape& table) {
+    require(indices.rank() >= 1, "indices must have rank 1 or more");
+    require(table.size() >= 1, "the indexed tensor must have rank 1 or more");
+    const int depth = indices.dim(-1);
+    require(depth <= table.size(), "indices with {} coordinates do not fit the shape {}", depth,
+            table);
+    const Shape batch = indices.shape().slice(0, indices.rank() - 1);
+    list_shape_ = batch + table.slice(depth);
+    rows_ = depth == 1 && find_outside(indices, 0, table[0] - 1) < 0
+                ? indices
+                : flatten(indices.data<int>(), batch, table, depth);
+    selection_ = {rows_.data<int>(), rows_.size(), table.product(0, depth), table.product(depth)};
+  }
+
+  const Selection& selection() const { return selection_; }
+  // Of the slices at all the points.
+  const Shape& list_shape() const { return list_shape_; }
+
+ private:
+  static Tensor flatten(const int* point, const Shape& batch, const Shape& table, int depth) {
+    Tensor rows = Tensor::uninitialized(DType::kInt32, batch);
+    int* flat = rows.mutable_data<int>();
+    for (int i = 0, count = rows.size(); i < count; ++i, point += depth) {
+      int row = 0;
+      for (int axis = 0; axis < depth; ++axis) {
+        if (static_cast<unsigned>(point[axis]) >= static_cast<unsigned>(table[axis])) {
+          fail("the index {} is out of range for axis {} of the shape {}", point[axis], axis,
+               table);
+        }
+        row = row * table[axis] + point[axis];
+      }
+      flat[i] = row;
+    }
+    return rows;
+  }
+
+  Tensor rows_;
+  Selection selection_{};
+  Shape list_shape_;
+};
+
+// A scatter reads a vector as points of one coordinate each, where GatherNd reads it as one point.
+Points scatter_points(const Tensor& indices, const Shape& table) {
+  return {indices.rank() == 1 ? indices.reshaped({indices.size(), 1}) : indices, table};
+}
+
+Tensor gather_nd(const Call& call) {
+  const Tensor& params = call.input(0);
+  const Points points(call.input(1), params.shape());
+  return gather_rows(params, points.selection(), points.list_shape());
+}
+
+Tensor scatter_nd(const Call& call) {
+  const Tensor& updates = call.input(1);
+  const Shape shape = call.attribute("shape").shape();
+  const Points points = scatter_points(call.input(0), shape);
+  require_shape(updates, points.list_shape(), "updates");
+  return converted(sum_rows(updates, points.selection(), shape), updates.dtype());
+}
+
+// Of the updates to one point, the last stays.
+Tensor tensor_scatter_update(const Call& call) {
+  const Tensor& tensor = call.input(0);
+  const Tensor& updates = call.input(2);
+  require_dtype(updates, tensor.dtype(), "updates");
+  const Points points = scatter_points(call.input(1), tensor.shape());
+  require_shape(updates, points.list_shape(), "updates");
+  return overwrite_rows(tensor, updates, points.selection(), tensor.shape());
+}
+
+// The gradient of the updates: dy at their points, but zero for one that is overwritten later.
+Tensor tensor_scatter_update_gradient(const Call& call) {
+  const Tensor& dy = call.input(0);
+  const Points points = scatter_points(call.input(1), dy.shape());
+  if (dy.size() == 0) return Tensor::zeros(dy.dtype(), points.list_shape());
+  Selection selection = points.selection();
+  const int* rows = selection.indices;
+  const Scratch<int> last_update(selection.rows);
+  const Scratch<int> surviving(selection.count);
+  for (int i = 0; i < selection.count; ++i) last_update[rows[i]] = i;
+  for (int i = 0; i < selection.count; ++i) surviving[i] = last_update[rows[i]] == i ? rows[i] : -1;
+  selection.indices = surviving.data();
+  return gather_rows(dy, selection, points.list_shape());
+}
+
+Tensor sparse_to_dense(const Call& call) {
+  const Tensor& indices = call.input(0);
+  const Tensor& values = call.input(1);
+  const Tensor& background = call.input(2);
+  const Shape shape = call.attribute("outputShape").shape();
+  require(indices.rank() <= 2, "sparseIndices must have rank 2 or less, but has shape {}",
+          indices.shape());
+  const int count = indices.rank() > 0 ? indices.dim(0) : 1;
+  const int depth = indices.rank() > 1 ? indices.dim(1) : 1;
+  require(depth == shape.size(), "sparseIndices with {} coordinates do not fit the shape {}", depth,
+          shape);
+  if (values.rank() > 0) require_shape(values, {count}, "sparseValues");
+  require_dtype(background, values.dtype(), "defaultValue");
+  require(background.size() == 1, "defaultValue must be one value, but has shape {}",
+          background.shape());
+  const Points points(indices.reshaped({count, depth}), shape);
+  return overwrite_rows(background.reshaped({}), broadcast_to(values, {count}), points.selection(),
+                        shape);
+}
+
+constexpr Kernel kKernels[] = {
+    {"GatherNd", {{"params", kAny}, {"indices", kInt}}, {}, gather_nd},
+    {"ScatterNd", {{"indices", kInt}, {"updates", kNumeric}}, {"shape"}, scatter_nd},
+    {"SparseToDense",
+     {{"sparseIndices", kInt}, {"sparseValues", kAny}, {"defaultValue", kAny}},
+     {"outputShape"},
+     sparse_to_dense},
+    {"TensorScatterUpdate",
+     {{"tensor", kAny}, {"indices", kInt}, {"updates", kAny}},
+     {},
+     tensor_scatter_update},
+    {"TensorScatterUpdateGrad",
+     {{"dy", kFloat}, {"indices", kInt}},
+     {},
+     tensor_scatter_update_gradient},
+};
+const Registration registration(kKernels);
+
+}  // namespace
+}  // namespace wasmgrad

@@ -1,0 +1,233 @@
+#include "kernels/indexing/rows.h"
+
+#include <algorithm>
+#include <cstdint>
+#include <cstring>
+
+#include "core/convert.h"
+#include "core/copy.h"
+#include "core/error.h"
+#include "core/parallel.h"
+#include "simd/vec.h"
+
+namespace wasmgrad {
+namespace {
+
+// Short rows have loops of their own, in which a row is one or two moves.
+constexpr size_t kAnyLength = 0;
+
+template <size_t kBytes>
+struct RowMover {
+  static void copy(std::byte* target, const std::byte* source, size_t bytes) {
+    if constexpr (kBytes == kAnyLength) {
+      copy_bytes(target, source, bytes);
+    } else {
+      std::memcpy(target, source, kBytes);
+    }
+  }
+
+  // Items [begin, end) of the list, counted across batches and outer positions.
+  static void gather(std::byte* list, const std::byte* table, Selection selection, size_t bytes,
+                     int begin, int end) {
+    if (kBytes != kAnyLength) bytes = kBytes;
+    const auto rows = static_cast<unsigned>(selection.rows);
+    const int plane = begin / selection.count;
+    const int* indices = selection.indices + plane / selection.outer * selection.count;
+    int outer = plane % selection.outer;
+    int item = begin % selection.count;
+    table += plane * bytes * rows;
+    list += begin * bytes;
+    for (int remaining = end - begin; remaining > 0; item = 0, table += bytes * rows) {
+      const int stop = item + std::min(remaining, selection.count - item);
+      remaining -= stop - item;
+      for (; item < stop; ++item, list += bytes) {
+        const auto row = static_cast<unsigned>(indices[item]);
+        if (row < rows) [[likely]] {
+          copy(list, table + row * bytes, bytes);
+        } else {
+          std::memset(list, 0, bytes);
+        }
+      }
+      if (++outer == selection.outer) {
+        outer = 0;
+        indices += selection.count;
+      }
+    }
+  }
+
+  static void overwrite(std::byte* table, const std::byte* list, Selection selection,
+                        size_t bytes) {
+    for (int item = 0; item < selection.count; ++item, list += bytes) {
+      const auto row = static_cast<unsigned>(selection.indices[item]);
+      if (row < static_cast<unsigned>(selection.rows)) copy(table + row * bytes, list, bytes);
+    }
+  }
+};
+
+auto gather_loop(size_t bytes) {
+  switch (bytes) {
+    case 1:
+      return RowMover<1>::gather;
+    case 4:
+      return RowMover<4>::gather;
+    case 8:
+      return RowMover<8>::gather;
+    case 12:
+      return RowMover<12>::gather;
+    case 16:
+      return RowMover<16>::gather;
+    default:
+      return RowMover<kAnyLength>::gather;
+  }
+}
+
+// V is Vec or UVec: integer sums wrap.
+template <typename T, typename V>
+[[gnu::always_inline]] inline void add_to(T* sum, const T* term, int count) {
+  int i = 0;
+#pragma clang loop vectorize(disable) unroll_count(2)
+  for (; i + kLanes <= count; i += kLanes) store(sum + i, load<V>(sum + i) + load<V>(term + i));
+  if ((count & 2) != 0) {
+    sum[i] += term[i];
+    sum[i + 1] += term[i + 1];
+  }
+  if ((count & 1) != 0) sum[count - 1] += term[count - 1];
+}
+
+// One thread's share of sum_rows: some consecutive rows of one plane of the table.
+struct Band {
+  const void* list;
+  const int* indices;
+  const int* sources;
+  unsigned first_row;
+  unsigned rows;
+  int inner;
+};
+
+template <typename T, typename V>
+void add_items(void* band_sums, Band band, int begin, int end) {
+  T* sums = static_cast<T*>(band_sums);
+  const T* list = static_cast<const T*>(band.list);
+  if (band.inner == 1 && band.sources == nullptr) {
+    for (int item = begin; item < end; ++item) {
+      const unsigned row = band.indices[item] - band.first_row;
+      if (row < band.rows) sums[row] += list[item];
+    }
+    return;
+  }
+  for (int item = begin; item < end; ++item) {
+    const unsigned row = band.indices[item] - band.first_row;
+    if (row >= band.rows) continue;
+    const int source = band.sources != nullptr ? band.sources[item] : item;
+    add_to<T, V>(sums + row * band.inner, list + source * band.inner, band.inner);
+  }
+}
+
+}  // namespace
+
+Tensor gather_rows(const Tensor& table, const Selection& selection, const Shape& shape) {
+  Tensor list = Tensor::uninitialized(table.dtype(), shape);
+  if (list.size() == 0) return list;
+  const size_t bytes = static_cast<size_t>(selection.inner) * table.element_bytes();
+  const auto loop = gather_loop(bytes);
+  parallel_for(list.size() / selection.inner, 2 + bytes / 8, [&](int begin, int end) {
+    loop(list.mutable_data<std::byte>(), table.data<std::byte>(), selection, bytes, begin, end);
+  });
+  return list;
+}
+
+Tensor sum_rows(const Tensor& list, const Selection& selection, const Shape& shape,
+                const int* sources) {
+  if (list.dtype() == DType::kBool) {
+    return sum_rows(converted(list, DType::kInt32), selection, shape, sources);
+  }
+  Tensor table = Tensor::uninitialized(list.dtype(), shape);
+  if (table.size() == 0) return table;
+  const bool exact = list.dtype() == DType::kInt32;
+  const auto add = exact ? add_items<uint32_t, UVec> : add_items<float, Vec>;
+  const int count = selection.count;
+  const int64_t rows = selection.rows;
+  const int inner = selection.inner * (table.element_bytes() / 4);
+  const int planes = selection.batches * selection.outer;
+
+  // Where rows get many items, these are summed a block at a time, so that rounding errors grow
+  // with the length of a block. The block is long enough to pay for its extra pass over the table.
+  const int64_t block = std::max<int64_t>(1024, 8 * rows);
+  const bool blocked = !exact && count > 2 * block;
+  const Scratch<float> partial = blocked ? Scratch<float>(planes * rows * inner) : Scratch<float>();
+
+  // Each band reads all the indices, which pays only for long rows. A row's items are added in
+  // their order, whichever band has it.
+  const int bands = inner >= 16 && planes < thread_count() ? thread_count() : 1;
+  const int64_t cycles = (count + rows / 2) * (2 + inner / 2) / bands;
+  parallel_for(planes * bands, cycles, [&](int begin, int end) {
+    for (int task = begin; task < end;) {
+      const int plane = task / bands;
+      const int next = std::min(end, (plane + 1) * bands);
+      const auto first_row = static_cast<unsigned>(rows * (task - plane * bands) / bands);
+      const auto end_row = static_cast<unsigned>(rows * (next - plane * bands) / bands);
+      task = next;
+      const Band band{list.data() + plane * count * inner,
+                      selection.indices + plane / selection.outer * count,
+                      sources,
+                      first_row,
+                      end_row - first_row,
+                      inner};
+      const size_t offset = (plane * rows + first_row) * inner;
+      const int size = band.rows * inner;
+      float* sums = table.mutable_data() + offset;
+      std::memset(sums, 0, size * sizeof(float));
+      add(sums, band, 0, blocked ? block : count);
+      for (int64_t item = block; blocked && item < count; item += block) {
+        std::memset(&partial[offset], 0, size * sizeof(float));
+        add(&partial[offset], band, item, std::min<int64_t>(item + block, count));
+        add_to<float, Vec>(sums, &partial[offset], size);
+      }
+    }
+  });
+  return table;
+}
+
+Tensor overwrite_rows(const Tensor& background, const Tensor& list, const Selection& selection,
+                      const Shape& shape) {
+  Tensor table = writable_copy(background, shape);
+  if (table.size() == 0) return table;
+  const size_t bytes = static_cast<size_t>(selection.inner) * table.element_bytes();
+  const auto loop = bytes == 4 ? RowMover<4>::overwrite : RowMover<kAnyLength>::overwrite;
+  loop(table.mutable_data<std::byte>(), list.data<std::byte>(), selection, bytes);
+  return table;
+}
+
+Tensor writable_copy(const Tensor& value, const Shape& shape) {
+  Tensor copy = Tensor::uninitialized(value.dtype(), shape);
+  copy_box(shape, value, {0, broadcast_strides(value.shape(), shape)}, copy,
+           {0, contiguous_strides(shape)});
+  return copy;
+}
+
+int find_outside(const Tensor& indices, int lowest, int highest) {
+  const int* values = indices.data<int>();
+  int i = 0;
+  for (; i + 2 * kLanes <= indices.size(); i += 2 * kLanes) {
+    const auto a = load<IVec>(values + i);
+    const auto b = load<IVec>(values + i + kLanes);
+    if (any((a < lowest) | (a > highest) | (b < lowest) | (b > highest))) break;
+  }
+  for (; i < indices.size(); ++i) {
+    if (values[i] < lowest || values[i] > highest) return i;
+  }
+  return -1;
+}
+
+void require_dtype(const Tensor& tensor, DType dtype, const char* name) {
+  require(tensor.dtype() == dtype, "{} must be {}, but is {}", name, dtype, tensor.dtype());
+}
+
+Dims dims_in(const Tensor& vector, const char* name) {
+  require_rank(vector, 1, name);
+  Dims dims;
+  for (int i = 0; i < vector.size(); ++i) dims.push_back(vector.data<int>()[i]);
+  return dims;
+}
+
+}  // namespace wasmgrad

@@ -1,0 +1,57 @@
+// Greyscale dilation: the largest sum of input and filter in each window.
+#include "core/convert.h"
+#include "core/kernel.h"
+#include "core/window.h"
+#include "kernels/pooling/winners.h"
+
+namespace wasmgrad {
+namespace {
+
+Winners dilate(const Call& call, Among among) {
+  const Tensor& x = call.input(0);
+  const Tensor& filter = call.input(1);
+  require_rank(filter, 3, "filter");
+  const Window window = plan_window(call, x.shape(), filter.shape().slice(0, 2));
+  require(filter.dim(2) == window.channels, "x has {} channels, but the filter has {}",
+          window.channels, filter.dim(2));
+  const DType dtype = promote(promote(x.dtype(), filter.dtype()), DType::kInt32);
+  return find_winners(window, converted(x, dtype), converted(filter, dtype), among);
+}
+
+const Shape& shape_of(const Call& call, Among among) {
+  return call.input(among == Among::kInput ? 0 : 1).shape();
+}
+
+Tensor dilation(const Call& call) { return dilate(call, Among::kInput).values; }
+
+template <Among kAmong>
+Tensor gradient(const Call& call) {
+  const Tensor positions = dilate(call, kAmong).positions;
+  require_shape(call.input(2), positions.shape(), "dy");
+  return add_at(positions, as_float(call.input(2)), shape_of(call, kAmong), kAmong);
+}
+
+// The adjoint of `gradient`: here dy has the shape of x or of the filter.
+template <Among kAmong>
+Tensor second_gradient(const Call& call) {
+  require_shape(call.input(2), shape_of(call, kAmong), "dy");
+  return take_at(dilate(call, kAmong).positions, as_float(call.input(2)));
+}
+
+constexpr Kernel declare(const char* name, Input dy, KernelBody body) {
+  return {name, {{"x", kReal}, {"filter", kReal}, dy}, {"strides", "pad", "dilations"}, body};
+}
+
+constexpr Input kDy{"dy", kReal};
+
+constexpr Kernel kKernels[] = {
+    declare("Dilation2D", {}, dilation),
+    declare("Dilation2DBackpropInput", kDy, gradient<Among::kInput>),
+    declare("Dilation2DBackpropFilter", kDy, gradient<Among::kFilter>),
+    declare("Dilation2DBackpropInputGrad", kDy, second_gradient<Among::kInput>),
+    declare("Dilation2DBackpropFilterGrad", kDy, second_gradient<Among::kFilter>),
+};
+const Registration registration(kKernels);
+
+}  // namespace
+}  // namespace wasmgrad

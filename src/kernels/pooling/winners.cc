@@ -1,0 +1,145 @@
+#include "kernels/pooling/winners.h"
+
+#include <limits>
+#include <type_traits>
+
+#include "core/convert.h"
+#include "core/parallel.h"
+#include "kernels/pooling/runs.h"
+#include "simd/vec.h"
+
+namespace wasmgrad {
+namespace {
+
+// Both element types take four bytes, so the pointers serve either.
+struct Search {
+  const int32_t* x;
+  const int32_t* filter;
+  int32_t* values;
+  int32_t* positions;
+  int filter_row_size;
+  Among among;
+  bool last_wins;
+  IVec lowest;
+};
+
+Vec plus(Vec a, Vec b) { return a + b; }
+IVec plus(IVec a, IVec b) {
+  return std::bit_cast<IVec>(std::bit_cast<UVec>(a) + std::bit_cast<UVec>(b));
+}
+
+// The later of two equal taps takes the lead, so that even the lowest value can win. For the first
+// to win, the walk goes backwards.
+Run in_walking_order(Run run, bool last_wins) {
+  if (last_wins || run.taps() == 0) return run;
+  for (Taps* taps : {&run.planes, &run.rows, &run.columns}) {
+    run.input += (taps->count - 1) * taps->step;
+    taps->step = -taps->step;
+  }
+  return run;
+}
+
+template <typename V, bool kFiltered>
+void search_run(const Search search, const Run& given) {
+  const Run run = in_walking_order(given, search.last_wins);
+  // A filter has two dimensions, and so is walked backwards.
+  const int last_in_filter = kFiltered ? (run.first_tap + run.columns.count - 1) * run.channels +
+                                             (run.rows.count - 1) * search.filter_row_size
+                                       : 0;
+  for (int pixel = 0; pixel < run.pixels; ++pixel) {
+    for (int c = 0; c < run.channels; c += kLanes) {
+      V best = std::bit_cast<V>(search.lowest);
+      IVec winner = -1;
+      for (int plane = 0; plane < run.planes.count; ++plane) {
+        for (int row = 0; row < run.rows.count; ++row) {
+          const int start = run.input + pixel * run.pixel_step + c + plane * run.planes.step +
+                            row * run.rows.step;
+#pragma clang loop unroll(disable)
+          for (int column = 0; column < run.columns.count; ++column) {
+            int position = start + column * run.columns.step;
+            V value = load<V>(search.x + position);
+            IVec leads = 0;
+            if constexpr (kFiltered) {
+              const int tap =
+                  last_in_filter - row * search.filter_row_size - column * run.channels + c;
+              value = plus(value, load<V>(search.filter + tap));
+              if (search.among == Among::kFilter) position = tap;
+              if constexpr (std::is_same_v<V, Vec>) leads = is_nan(value);
+            }
+            leads |= value >= best;
+            if constexpr (std::is_same_v<V, Vec> && !kFiltered) {
+              best = at_least(best, value);
+            } else {
+              best = select(leads, value, best);
+            }
+            winner = select(leads, IVec(position), winner);
+          }
+        }
+      }
+      const int output = run.output + pixel * run.channels + c;
+      store_first(search.values + output, std::bit_cast<IVec>(best), run.channels - c);
+      store_first(search.positions + output, winner + (IVec{0, 1, 2, 3} & (winner >= 0)),
+                  run.channels - c);
+    }
+  }
+}
+
+IVec lowest_of(DType dtype) {
+  if (dtype == DType::kFloat32) return bits_of(-std::numeric_limits<float>::infinity());
+  return dtype == DType::kBool ? 0 : std::numeric_limits<int32_t>::min();
+}
+
+}  // namespace
+
+Winners find_winners(const Window& window, const Tensor& x, const Tensor& filter, Among among) {
+  const bool floats = x.dtype() == DType::kFloat32;
+  const Tensor wide = floats ? x : converted(x, DType::kInt32);
+  const Shape shape = window.output_shape(window.channels);
+  const Tensor values = Tensor::uninitialized(wide.dtype(), shape);
+  const Tensor positions = Tensor::uninitialized(DType::kInt32, shape);
+  if (values.size() > 0) {
+    const Search search{.x = wide.data<int32_t>(),
+                        .filter = filter ? filter.data<int32_t>() : nullptr,
+                        .values = values.mutable_data<int32_t>(),
+                        .positions = positions.mutable_data<int32_t>(),
+                        .filter_row_size = filter ? filter.shape().product(1) : 0,
+                        .among = among,
+                        .last_wins = window.spatial_rank == 3,
+                        .lowest = lowest_of(x.dtype())};
+    const auto pooling = floats ? search_run<Vec, false> : search_run<IVec, false>;
+    const auto dilation = floats ? search_run<Vec, true> : search_run<IVec, true>;
+    const auto loop = filter ? dilation : pooling;
+    for_each_run(window, Split::kRows, [&](const Run& run) { loop(search, run); });
+  }
+  return {converted(values, x.dtype()), positions};
+}
+
+Tensor take_at(const Tensor& positions, const Tensor& values) {
+  Tensor y = Tensor::uninitialized(DType::kFloat32, positions.shape());
+  parallel_for(y.size(), 2, [&](int begin, int end) {
+    const int32_t* at = positions.data<int32_t>();
+    const float* source = values.data();
+    float* target = y.mutable_data();
+    for (int i = begin; i < end; ++i) target[i] = at[i] < 0 ? 0 : source[at[i]];
+  });
+  return y;
+}
+
+Tensor add_at(const Tensor& positions, const Tensor& dy, const Shape& shape, Among among) {
+  Tensor sums = Tensor::zeros(DType::kFloat32, shape);
+  if (dy.size() == 0) return sums;
+  // The images of a batch share a filter, but no input.
+  const int parts = among == Among::kInput ? dy.dim(0) : 1;
+  const int part_size = dy.size() / parts;
+  parallel_for(parts, int64_t{2} * part_size, [&](int begin, int end) {
+    const int32_t* at = positions.data<int32_t>();
+    const float* source = dy.data();
+    float* target = sums.mutable_data();
+    for (int i = begin * part_size, last = end * part_size; i < last; ++i) {
+      if (at[i] >= 0) target[at[i]] += source[i];
+    }
+  });
+  return sums;
+}
+
+}  // namespace wasmgrad

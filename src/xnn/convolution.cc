@@ -1,0 +1,90 @@
+#include "xnn/convolution.h"
+
+#include <bit>
+
+#include "core/cache.h"
+#include "core/copy.h"
+#include "core/parallel.h"
+#include "xnn/operator.h"
+
+namespace wasmgrad::xnn {
+namespace {
+
+constexpr int kMaxDepthwiseTaps = 25;
+constexpr int64_t kMaxTableEntries = 4 << 20;
+// Its tables are computed in 32 bits.
+constexpr int kMaxReach = 1 << 12;
+
+// Returns the bytes of workspace that a run needs.
+size_t reshape(const Operator& op, const Window& window, pthreadpool* pool) {
+  size_t bytes = 0;
+  size_t alignment = 0;
+  check(xnn_reshape_convolution2d_nhwc_f32(op.get(), window.batch, window.height.input,
+                                           window.width.input, &bytes, &alignment, nullptr, nullptr,
+                                           pool));
+  return bytes;
+}
+
+// The table of pointers is made anew in each run's workspace, so one operator serves all sizes.
+std::shared_ptr<Operator> create(const Convolution& convolution) {
+  const auto& [window, filter, depthwise, bias, low, high] = convolution;
+  const auto& [rank, batch, channels, depth, height, width] = window;
+  const int outputs = depthwise ? channels : filter.dim(-1);
+  const Tensor weights = depthwise ? filter : transposed(filter, {3, 0, 1, 2});
+  const auto op = std::make_shared<Operator>();
+  xnn_operator_t created = nullptr;
+  initialize();
+  check(xnn_create_convolution2d_nhwc_f32(
+      height.pad_before, width.pad_after(), height.pad_after(), width.pad_before, height.taps,
+      width.taps, height.stride, width.stride, height.dilation, width.dilation,
+      depthwise ? channels : 1, depthwise ? 1 : channels, depthwise ? 1 : outputs, channels,
+      outputs, weights.data(),
+      bias != nullptr ? reinterpret_cast<const float*>(bias->data()) : nullptr, low, high,
+      XNN_FLAG_TRANSIENT_INDIRECTION_BUFFER | (depthwise ? XNN_FLAG_DEPTHWISE_CONVOLUTION : 0),
+      nullptr, nullptr, &created));
+  op->reset(created);
+  // The first reshape allocates a row of zeros, which belongs to the cache entry.
+  reshape(*op, window, nullptr);
+  return op;
+}
+
+CacheKey key_of(const Convolution& convolution) {
+  const auto& [window, filter, depthwise, bias, low, high] = convolution;
+  const auto& [rank, batch, channels, depth, height, width] = window;
+  return {filter.buffer(),
+          bias,
+          {depthwise, channels, std::bit_cast<int>(low), std::bit_cast<int>(high), height.taps,
+           height.stride, height.dilation, height.pad_before, height.pad_after(), width.taps,
+           width.stride, width.dilation, width.pad_before, width.pad_after()}};
+}
+
+}  // namespace
+
+bool can_convolve(const Window& window, bool depthwise) {
+  for (const WindowAxis& axis : {window.height, window.width}) {
+    if (axis.pad_before < 0 || axis.pad_before >= axis.span()) return false;
+    if (axis.pad_after() >= axis.span() || std::max(axis.span(), axis.stride) > kMaxReach) {
+      return false;
+    }
+  }
+  const int64_t entries = int64_t{window.height.output} * window.width.output * window.taps();
+  return window.spatial_rank == 2 && window.taps() > 1 && entries <= kMaxTableEntries &&
+         (!depthwise || window.taps() <= kMaxDepthwiseTaps);
+}
+
+void convolve(const Convolution& convolution, const float* x, float* y) {
+  const Window& window = convolution.window;
+  const auto make = [&] { return create(convolution); };
+  const std::shared_ptr<Operator> op = is_reused(*convolution.filter.buffer())
+                                           ? cached<Operator>(key_of(convolution), make)
+                                           : make();
+
+  const int64_t pixels = window.output_shape(1).product();
+  pthreadpool* pool =
+      thread_pool_for(pixels * convolution.filter.size() / (convolution.depthwise ? 3 : 8));
+  const Scratch<std::byte> workspace(static_cast<int64_t>(reshape(*op, window, pool)));
+  check(xnn_setup_convolution2d_nhwc_f32(op->get(), workspace.data(), x, y));
+  check(xnn_run_operator(op->get(), pool));
+}
+
+}  // namespace wasmgrad::xnn
