@@ -27,9 +27,17 @@ export function gradientFallback(): string | undefined {
   return `the ${part} of tfjs-core ${version_core} differs from the one that this package knows`;
 }
 
-/** The tape would fail on an optional input that is present but undefined. */
-function withoutAbsent(inputs: Inputs): NamedTensorMap {
-  for (const name in inputs) if (!inputs[name]) Reflect.deleteProperty(inputs, name);
+/** Mends, in place, the two kinds of input that the tape would fail on. */
+function tapeable(inputs: Inputs): NamedTensorMap {
+  for (const name in inputs) {
+    const input = inputs[name];
+    if (!input) {
+      Reflect.deleteProperty(inputs, name);
+    } else if (Array.isArray(input)) {
+      // Each member of a list among named inputs gets a name of its own.
+      (input as TensorInfo[]).forEach((member, i) => (inputs[`${name}.${i}`] = member));
+    }
+  }
   return inputs as NamedTensorMap;
 }
 
@@ -42,7 +50,7 @@ export function gradientHook(kernelName: string): Hook {
 
   const offerForKernel: Hook = (inputs, attrs, outputs) => {
     if (!rule || !isOurs(kernelName)) return;
-    const call = new RecordedCall(rule, withoutAbsent(inputs), attrs, outputs);
+    const call = new RecordedCall(rule, tapeable(inputs), attrs, outputs);
     registry.lend(kernelName, ENGINE.state.activeScope, (dy) => call.gradients(dy));
   };
 
