@@ -7,12 +7,14 @@ import {nativeKernel} from '../bridge.js';
 import type {Kernel, Outputs} from '../bridge.js';
 import {SIGNATURES} from '../generated/manifest.js';
 import {gradientHook} from '../gradients/hook.js';
+import {fillKernels} from './fill.js';
 import type {GlueKernels} from './glue.js';
 import {raggedKernels} from './ragged.js';
 import {textKernels} from './text.js';
 import {viewKernels} from './views.js';
 
 const GLUE_KERNELS: GlueKernels = {
+  ...fillKernels,
   ...raggedKernels,
   ...textKernels,
   ...viewKernels,

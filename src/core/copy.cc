@@ -2,11 +2,14 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <cstdlib>
 #include <cstring>
 
 #include "core/error.h"
 #include "core/iteration.h"
 #include "core/parallel.h"
+#include "core/plane.h"
+#include "core/runs.h"
 #include "simd/vec.h"
 
 namespace wasmgrad {
@@ -14,62 +17,54 @@ namespace {
 
 constexpr int kSource = 0;
 constexpr int kTarget = 1;
-using Axis = Iteration::Axis;
+constexpr size_t kCacheLine = 64;
+// The source lines that a transposition keeps in the cache from one row to the next.
+constexpr int kTransposedColumns = 64;
 
-// Copies the two innermost axes of a box.
-using PlaneCopy = void (*)(std::byte* target, const std::byte* source, const Axis& rows,
-                           const Axis& columns);
-
-template <typename T>
-void copy_plane(std::byte* target, const std::byte* source, const Axis& rows, const Axis& columns) {
-  const int from_step = columns.strides[kSource];
-  const int to_step = columns.strides[kTarget];
-  for (int row = 0; row < rows.extent; ++row) {
-    const T* from = reinterpret_cast<const T*>(source) + row * rows.strides[kSource];
-    T* to = reinterpret_cast<T*>(target) + row * rows.strides[kTarget];
-    if (from_step == 1 && to_step == 1) {
-      copy_bytes(reinterpret_cast<std::byte*>(to), reinterpret_cast<const std::byte*>(from),
-                 columns.extent * sizeof(T));
-    } else if (from_step == 0 && to_step == 1) {
-      std::fill_n(to, columns.extent, *from);
-    } else {
-      for (int i = 0; i < columns.extent; ++i) to[i * to_step] = from[i * from_step];
-    }
+// The axis that steps through the source more finely than the columns do, or -1. Pairing the two
+// uses each cache line whole.
+int finer_axis(const Dims& strides, int column_stride) {
+  int finest = -1;
+  int least = std::abs(column_stride);
+  for (int axis = 0; axis < strides.size(); ++axis) {
+    const int stride = std::abs(strides[axis]);
+    if (stride == 0 || stride >= least) continue;
+    finest = axis;
+    least = stride;
   }
+  return finest;
 }
 
-// For 4-byte elements, where rows are adjacent in the source and columns in the target.
-void transpose_plane(std::byte* target, const std::byte* source, const Axis& rows,
-                     const Axis& columns) {
-  constexpr int kBlock = 64;  // Columns whose source lines stay in L1 from one row to the next.
-  const int from_step = columns.strides[kSource];
-  const int to_step = rows.strides[kTarget];
-  for (int block = 0; block < columns.extent; block += kBlock) {
-    const int block_end = std::min(block + kBlock, columns.extent);
-    for (int row = 0; row < rows.extent; row += kLanes) {
-      const int row_count = rows.extent - row;
-      for (int column = block; column < block_end; column += kLanes) {
-        // A ragged last tile steps back to overlap its neighbour.
-        const int first = std::min(column, columns.extent - kLanes);
-        const float* from = reinterpret_cast<const float*>(source) + first * from_step + row;
-        float* to = reinterpret_cast<float*>(target) + row * to_step + first;
-        Vec a = load(from);
-        Vec b = load(from + from_step);
-        Vec c = load(from + 2 * from_step);
-        Vec d = load(from + 3 * from_step);
-        transpose(a, b, c, d);
-        store(to, a);
-        if (row_count > 1) store(to + to_step, b);
-        if (row_count > 2) store(to + 2 * to_step, c);
-        if (row_count > 3) store(to + 3 * to_step, d);
-      }
-    }
-  }
-}
+// A box as planes, and each plane as tiles that fit the cache. Threads share out the tiles.
+struct Tiling {
+  Plane plane;
+  int tile_rows;
+  int tile_columns;
+};
 
-int find_unit_stride(const Dims& strides) {
-  const int* found = std::find(strides.begin(), strides.end(), 1);
-  return found == strides.end() ? -1 : static_cast<int>(found - strides.begin());
+// Takes the plane's axes out of the collapsed iteration.
+Tiling take_plane(Iteration& axes, int element_bytes) {
+  const auto in_bytes = [&](const Iteration::Axis& axis) {
+    return PlaneAxis{axis.extent,
+                     static_cast<ptrdiff_t>(int64_t{axis.strides[kTarget]} * element_bytes),
+                     static_cast<ptrdiff_t>(int64_t{axis.strides[kSource]} * element_bytes)};
+  };
+  size_t cell_bytes = element_bytes;
+  Iteration::Axis columns = axes.remove_last();
+  if (columns.strides[kSource] == 1 && columns.strides[kTarget] == 1) {
+    cell_bytes *= columns.extent;
+    columns = axes.remove_last();
+  }
+  const int finer =
+      cell_bytes < kCacheLine ? finer_axis(axes.strides[kSource], columns.strides[kSource]) : -1;
+  const Iteration::Axis rows = finer >= 0 ? axes.remove(finer) : axes.remove_last();
+
+  const int cells = std::max(static_cast<int>(kBlockBytes / cell_bytes), 1);
+  const int widest =
+      finer >= 0 ? std::max(kTransposedColumns, cells / rows.extent / kLanes * kLanes) : cells;
+  const int tile_columns = std::min(columns.extent, widest);
+  const int tile_rows = std::clamp(cells / tile_columns, 1, rows.extent);
+  return {{in_bytes(rows), in_bytes(columns), cell_bytes}, tile_rows, tile_columns};
 }
 
 }  // namespace
@@ -107,31 +102,30 @@ void copy_box(const Shape& extents, const Tensor& source, const Placement& from,
   planes.add_operand(to.strides);
   planes.collapse();
 
-  const int bytes = source.element_bytes();
-  const Axis columns = planes.remove_last();
-  const int adjacent = find_unit_stride(planes.strides[kSource]);
-  const bool transposes = bytes == 4 && adjacent >= 0 && columns.extent >= kLanes &&
-                          columns.strides[kTarget] == 1 && columns.strides[kSource] > 1;
-  const Axis rows = transposes ? planes.remove(adjacent) : planes.remove_last();
-  PlaneCopy copy = transposes ? transpose_plane : copy_plane<uint32_t>;
-  if (bytes != 4) copy = bytes == 1 ? copy_plane<uint8_t> : copy_plane<uint64_t>;
-
-  // Threads share out bands of rows.
-  constexpr int kBandRows = 32;
-  const int bands = ceil_div(rows.extent, kBandRows);
-  const int64_t band_cycles = int64_t{std::min(kBandRows, rows.extent)} * (columns.extent / 2 + 8);
-  parallel_for(planes.size() * bands, band_cycles, [&](int begin, int end) {
-    Cursor plane(planes, begin / bands);
-    for (int band = begin; band < end; plane.next()) {
-      const int band_count = std::min(end - band, bands - band % bands);
-      const int first = band % bands * kBandRows;
-      const auto last = std::min<int64_t>(first + int64_t{band_count} * kBandRows, rows.extent);
-      const size_t read = from.offset + plane.offset(kSource) + first * rows.strides[kSource];
-      const size_t write = to.offset + plane.offset(kTarget) + first * rows.strides[kTarget];
-      copy(target.mutable_data<std::byte>() + write * bytes,
-           source.data<std::byte>() + read * bytes, {static_cast<int>(last - first), rows.strides},
-           columns);
-      band += band_count;
+  const size_t bytes = source.element_bytes();
+  const auto [plane, tile_rows, tile_columns] = take_plane(planes, source.element_bytes());
+  const int across = ceil_div(plane.columns.extent, tile_columns);
+  const int tiles = ceil_div(plane.rows.extent, tile_rows) * across;
+  const int64_t tile_cycles = int64_t{tile_rows} * tile_columns * (plane.cell_bytes / 8 + 1) + 30;
+  parallel_for(planes.size() * tiles, tile_cycles, [&](int begin, int end) {
+    Cursor cursor(planes, begin / tiles);
+    Plane tile = plane;
+    for (int left = end - begin, index = begin % tiles; left > 0; --left) {
+      const int row = index / across * tile_rows;
+      const int column = index % across * tile_columns;
+      tile.rows.extent = std::min(tile_rows, plane.rows.extent - row);
+      tile.columns.extent = std::min(tile_columns, plane.columns.extent - column);
+      // Unsigned, since a tensor may pass 2 GiB.
+      const size_t read = (from.offset + cursor.offset(kSource)) * bytes +
+                          static_cast<size_t>(row) * plane.rows.source_step +
+                          static_cast<size_t>(column) * plane.columns.source_step;
+      const size_t write = (to.offset + cursor.offset(kTarget)) * bytes +
+                           static_cast<size_t>(row) * plane.rows.target_step +
+                           static_cast<size_t>(column) * plane.columns.target_step;
+      copy_plane(target.mutable_data<std::byte>() + write, source.data<std::byte>() + read, tile);
+      if (++index < tiles) continue;
+      index = 0;
+      cursor.next();
     }
   });
 }

@@ -1,45 +1,40 @@
 // Tensors that hold one value throughout.
 #include "kernels/creation/fill.h"
 
-#include "core/copy.h"
+#include <array>
+
 #include "core/kernel.h"
+#include "core/runs.h"
 
 namespace wasmgrad {
-
-Tensor scalar_of(DType dtype, double value) {
-  Tensor scalar = Tensor::uninitialized(dtype, {});
-  switch (dtype) {
-    case DType::kComplex64:
-      scalar.mutable_data()[1] = 0;
-      [[fallthrough]];
-    case DType::kFloat32:
-      *scalar.mutable_data() = static_cast<float>(value);
-      break;
-    case DType::kInt32:
-      *scalar.mutable_data<int>() = __builtin_wasm_trunc_saturate_s_i32_f64(value);
-      break;
-    case DType::kBool:
-      *scalar.mutable_data<bool>() = value != 0;
-      break;
-    case DType::kString:
-      *scalar.mutable_data<int>() = 0;
-      break;
-  }
-  return scalar;
-}
-
 namespace {
 
+ByteVec pattern_for(DType dtype, double value) {
+  if (dtype == DType::kString) return {};
+  if (dtype == DType::kBool) return ByteVec(static_cast<uint8_t>(value != 0));
+  if (dtype == DType::kInt32) {
+    const int integer = __builtin_wasm_trunc_saturate_s_i32_f64(value);
+    return pattern_of(&integer, sizeof(integer));
+  }
+  const std::array<float, 2> parts{static_cast<float>(value), 0};
+  return pattern_of(parts.data(), element_bytes(dtype));
+}
+
+Tensor filled(DType dtype, const Shape& shape, double value) {
+  Tensor y = Tensor::uninitialized(dtype, shape);
+  fill_runs(y.mutable_data<std::byte>(), pattern_for(dtype, value), {y.buffer()->bytes()});
+  return y;
+}
+
 Tensor fill(const Call& call) {
-  const DType dtype = call.attribute("dtype").dtype_or(DType::kFloat32);
-  return broadcast_to(scalar_of(dtype, call.attribute("value").number()),
-                      call.attribute("shape").shape());
+  return filled(call.attribute("dtype").dtype_or(DType::kFloat32), call.attribute("shape").shape(),
+                call.attribute("value").number());
 }
 
 template <int kValue>
 Tensor fill_like(const Call& call) {
   const Tensor& x = call.input(0);
-  return broadcast_to(scalar_of(x.dtype(), kValue), x.shape());
+  return filled(x.dtype(), x.shape(), kValue);
 }
 
 constexpr Kernel kKernels[] = {
@@ -50,4 +45,7 @@ constexpr Kernel kKernels[] = {
 const Registration registration(kKernels);
 
 }  // namespace
+
+Tensor scalar_of(DType dtype, double value) { return filled(dtype, {}, value); }
+
 }  // namespace wasmgrad

@@ -1,0 +1,127 @@
+#include "core/runs.h"
+
+#include <bit>
+#include <cstdint>
+#include <cstring>
+
+#include "core/parallel.h"
+
+namespace wasmgrad {
+namespace {
+
+constexpr size_t kVector = sizeof(ByteVec);
+// wasm's bulk copy and fill are calls into the engine, and pay off from here on.
+constexpr size_t kBulkBytes = 1024;
+constexpr size_t kSharedBytes = 128 << 10;
+
+// The two kinds of source.
+struct Memory {
+  const std::byte* data;
+
+  template <typename Word>
+  Word read(size_t offset) const {
+    return load<Word>(data + offset);
+  }
+  void advance(ptrdiff_t bytes) { data += bytes; }
+  void write_bulk(std::byte* target, size_t begin, size_t end) const {
+    std::memcpy(target + begin, data + begin, end - begin);
+  }
+};
+
+struct Pattern {
+  ByteVec bytes;
+
+  template <typename Word>
+  Word read(size_t /*offset*/) const {
+    return load<Word>(&bytes);
+  }
+  void advance(ptrdiff_t /*bytes*/) {}
+  void write_bulk(std::byte* target, size_t begin, size_t end) const;
+};
+
+// For more than two vectors. The last pair steps back to overlap its neighbour.
+template <typename Source>
+[[gnu::always_inline]] inline void move_vectors(std::byte* target, const Source& source,
+                                                size_t bytes) {
+  const auto move_pair = [&](size_t at) {
+    const auto low = source.template read<ByteVec>(at);
+    const auto high = source.template read<ByteVec>(at + kVector);
+    store(target + at, low);
+    store(target + at + kVector, high);
+  };
+  const size_t last = bytes - 2 * kVector;
+#pragma clang loop unroll(disable)
+  for (size_t at = 0; at < last; at += 2 * kVector) {
+    move_pair(at);
+    asm volatile("");  // Or the compiler turns this loop back into a bulk copy.
+  }
+  move_pair(last);
+}
+
+void Pattern::write_bulk(std::byte* target, size_t begin, size_t end) const {
+  if (any(std::bit_cast<IVec>(bytes) != 0)) {
+    move_vectors(target + begin, Pattern(*this), end - begin);
+  } else {
+    std::memset(target + begin, 0, end - begin);
+  }
+}
+
+template <typename Source>
+void move_bulk(std::byte* target, const Source& source, size_t bytes) {
+  if (bytes < kSharedBytes) return source.write_bulk(target, 0, bytes);
+  const auto blocks = static_cast<int>(bytes / kBlockBytes);
+  parallel_for(blocks, kBlockBytes / 8, [&](int begin, int end) {
+    source.write_bulk(target, size_t{kBlockBytes} * begin,
+                      end == blocks ? bytes : size_t{kBlockBytes} * end);
+  });
+}
+
+template <typename Source>
+[[gnu::always_inline]] inline void move_runs(std::byte* target, Source source, const Runs runs) {
+  const size_t bytes = runs.bytes;
+  const auto each_run = [&](const auto& move) __attribute__((always_inline)) {
+#pragma clang loop unroll(disable) vectorize(disable)
+    for (int left = runs.count; move(), left > 1; --left) {
+      target += runs.target_step;
+      source.advance(runs.source_step);
+    }
+  };
+  // A run of one word, or else of two that may overlap.
+  const auto by_words = [&]<typename Word>(Word) __attribute__((always_inline)) {
+    const size_t last = bytes - sizeof(Word);
+    if (last == 0) return each_run([&] { store(target, source.template read<Word>(0)); });
+    each_run([&] {
+      store(target, source.template read<Word>(0));
+      store(target + last, source.template read<Word>(last));
+    });
+  };
+
+  if (runs.count <= 0 || bytes == 0) return;
+  if (bytes >= kBulkBytes) return each_run([&] { move_bulk(target, Source(source), bytes); });
+  if (bytes > 2 * kVector) return each_run([&] { move_vectors(target, source, bytes); });
+  if (bytes >= kVector) return by_words(ByteVec{});
+  if (bytes >= 8) return by_words(uint64_t{});
+  if (bytes >= 4) return by_words(uint32_t{});
+  if (bytes >= 2) return by_words(uint16_t{});
+  by_words(uint8_t{});
+}
+
+}  // namespace
+
+void copy_runs(std::byte* target, const std::byte* source, const Runs& runs) {
+  move_runs(target, Memory{source}, runs);
+}
+
+ByteVec pattern_of(const void* element, size_t bytes) {
+  using Halves = uint64_t __attribute__((ext_vector_type(2)));
+  if (bytes == 8) return std::bit_cast<ByteVec>(Halves(load<uint64_t>(element)));
+  if (bytes == 4) return std::bit_cast<ByteVec>(UVec(load<uint32_t>(element)));
+  if (bytes == 2) return std::bit_cast<ByteVec>(UVec(load<uint16_t>(element) * 0x10001U));
+  return ByteVec(load<uint8_t>(element));
+}
+
+void fill_runs(std::byte* target, ByteVec pattern, const Runs& runs) {
+  move_runs(target, Pattern{pattern}, runs);
+}
+
+}  // namespace wasmgrad

@@ -1,0 +1,60 @@
+#include "kernels/movement/margins.h"
+
+#include <cstdint>
+
+#include "core/error.h"
+
+namespace wasmgrad {
+
+Margins Margins::read(const Attribute& pairs, int axes) {
+  require(pairs.numbers().size() == 2 * static_cast<size_t>(axes),
+          "{} must hold {} [before, after] pairs, but has {} numbers", pairs.name(), axes,
+          pairs.numbers().size());
+  Margins margins;
+  for (int i = 0; i < 2 * axes; ++i) {
+    const int width = pairs.integer_at(i);
+    require(width >= 0, "{} must not be negative, but has {}", pairs.name(), width);
+    (i % 2 == 0 ? margins.before : margins.after).push_back(width);
+  }
+  return margins;
+}
+
+int Margins::padded(int axis, int length) const {
+  return checked_dimension(int64_t{length} + before[axis] + after[axis]);
+}
+
+int Margins::cropped(int axis, int length) const {
+  require(int64_t{before[axis]} + after[axis] <= length,
+          "margins of {} and {} do not fit in a length of {}", before[axis], after[axis], length);
+  return length - before[axis] - after[axis];
+}
+
+Shape Margins::padded(const Shape& shape) const {
+  Shape result = shape;
+  for (int axis = 0; axis < shape.size(); ++axis) result[axis] = padded(axis, shape[axis]);
+  checked_size(result);
+  return result;
+}
+
+void pad_box(const Shape& extents, const Tensor& source, const Placement& from,
+             const Margins& margins, const Tensor& value, const Tensor& target, int offset) {
+  // The unwritten part of the block, which loses its margins one axis at a time.
+  Shape rest = margins.padded(extents);
+  Placement to{offset, contiguous_strides(rest)};
+  const Placement constant{0, Dims::filled(rest.size(), 0)};
+  if (extents.product() == 0) return copy_box(rest, value, constant, target, to);
+  for (int axis = 0; axis < rest.size(); ++axis) {
+    if (!margins.has(axis)) continue;
+    rest[axis] = margins.before[axis];
+    copy_box(rest, value, constant, target, to);
+    const int inside = to.offset + margins.before[axis] * to.strides[axis];
+    rest[axis] = margins.after[axis];
+    to.offset = inside + extents[axis] * to.strides[axis];
+    copy_box(rest, value, constant, target, to);
+    rest[axis] = extents[axis];
+    to.offset = inside;
+  }
+  copy_box(extents, source, from, target, to);
+}
+
+}  // namespace wasmgrad
