@@ -30,8 +30,7 @@ export class RecordedCall {
     outputs?: Outputs,
   ) {
     const {savesInputs, savesOutputs} = rule;
-    const savesAll = savesInputs === 'all' || (savesOutputs && ENGINE.state.gradientDepth > 1);
-    for (const name of savesAll ? Object.keys(inputs) : (savesInputs ?? [])) {
+    for (const name of savesInputs === 'all' ? Object.keys(inputs) : (savesInputs ?? [])) {
       if (name in inputs) this.saved[name] = save(inputs[name]);
     }
     if (savesOutputs && outputs) {

@@ -27,8 +27,9 @@ export function gradientFallback(): string | undefined {
   return `the ${part} of tfjs-core ${version_core} differs from the one that this package knows`;
 }
 
-/** Mends, in place, the two kinds of input that the tape would fail on. */
+/** Mends, in place, the two kinds of input that the tape cannot take. Returns the tensors. */
 function tapeable(inputs: Inputs): NamedTensorMap {
+  let hasList = false;
   for (const name in inputs) {
     const input = inputs[name];
     if (!input) {
@@ -36,9 +37,12 @@ function tapeable(inputs: Inputs): NamedTensorMap {
     } else if (Array.isArray(input)) {
       // Each member of a list among named inputs gets a name of its own.
       (input as TensorInfo[]).forEach((member, i) => (inputs[`${name}.${i}`] = member));
+      hasList = true;
     }
   }
-  return inputs as NamedTensorMap;
+  if (!hasList) return inputs as NamedTensorMap;
+  const tensors = Object.entries(inputs).filter(([, input]) => !Array.isArray(input));
+  return Object.fromEntries(tensors) as NamedTensorMap;
 }
 
 /** The function that a kernel calls once it has run. */
