@@ -1,4 +1,4 @@
-import {filled, indexAt, ones, range, sizeOf} from '../support/arrays.mjs';
+import {build, filled, indexAt, ones, range, sizeOf} from '../support/arrays.mjs';
 import {fusedRow} from '../support/fusion.mjs';
 import {Random} from '../support/random.mjs';
 import {
@@ -39,6 +39,9 @@ function termsOf(xShape, filterShape, attrs, depthwise) {
   return {yShape: [batch, ...outputs, yChannels], forEach};
 }
 
+/** The adjoints ignore what dy has beyond the output. */
+const cropped = (dy, shape) => build(shape, (...index) => dy.get(...index));
+
 function references(depthwise) {
   return {
     forward({x: given, filter}, attrs) {
@@ -49,15 +52,17 @@ function references(depthwise) {
       return inFormat(y, attrs);
     },
     byInput({dy: given, filter}, attrs) {
-      const [dy, dx] = [given, filled(attrs.inputShape, 0)].map((t) => channelsLast(t, attrs));
-      const {forEach} = termsOf(dx.shape, filter.shape, attrs, depthwise);
+      const [whole, dx] = [given, filled(attrs.inputShape, 0)].map((t) => channelsLast(t, attrs));
+      const {yShape, forEach} = termsOf(dx.shape, filter.shape, attrs, depthwise);
+const dy = cropped(whole, yShape);
       forEach((o, i, w) => (dx.data[i] += dy.data[o] * filter.data[w]));
       return inFormat(dx, attrs);
     },
     byFilter(inputs, attrs) {
-      const [x, dy] = [inputs.x, inputs.dy].map((t) => channelsLast(t, attrs));
+      const [x, whole] = [inputs.x, inputs.dy].map((t) => channelsLast(t, attrs));
       const gradient = filled(attrs.filterShape, 0);
-      const {forEach} = termsOf(x.shape, gradient.shape, attrs, depthwise);
+      const {yShape, forEach} = termsOf(x.shape, gradient.shape, attrs, depthwise);
+const dy = cropped(whole, yShape);
       forEach((o, i, w) => (gradient.data[w] += x.data[i] * dy.data[o]));
       return gradient;
     },
@@ -90,7 +95,9 @@ function sampleGeometry(random, rank, depthwise) {
 function callsOf(random, [xShape, filterShape, attrs], depthwise) {
   const x = inFormat(random.floats(xShape), attrs);
   const filter = random.floats(filterShape, -1, 1);
-  const dy = inFormat(random.floats(termsOf(xShape, filterShape, attrs, depthwise).yShape), attrs);
+  const {yShape} = termsOf(xShape, filterShape, attrs, depthwise);
+if (random.chance(0.1)) yShape[1] += 2;
+const dy = inFormat(random.floats(yShape), attrs);
   return {
     forward: {inputs: {x, filter}, attrs},
     byInput: {inputs: {dy, filter}, attrs: {...attrs, inputShape: x.shape}},

@@ -7,6 +7,12 @@ import type {Rules} from '../rule.js';
 import {fusedRule} from './fused.js';
 import type {ProductGradients} from './fused.js';
 
+/** The adjoints ignore what their dy has beyond the convolution's output. */
+function paddedTo(x: Tensor, {shape}: Tensor): Tensor {
+  const paddings = shape.map((size, axis) => [0, size - x.shape[axis]]);
+  return paddings.some(([, after]) => after > 0) ? kernel('PadV2', {x}, {paddings}) : x;
+}
+
 function family(forward: string, byInput: string, byFilter: string, fused?: string): Rules {
   const convolve = (x: Tensor, filter: Tensor, attrs: object): Tensor =>
     kernel(forward, {x, filter}, attrs);
@@ -27,7 +33,7 @@ function family(forward: string, byInput: string, byFilter: string, fused?: stri
     [byInput]: rule({
       savesInputs: ['dy', 'filter'],
       gradients: ({dy: ddx, saved: {dy, filter}, attrs}) => ({
-        dy: () => convolve(ddx, filter, attrs),
+        dy: () => paddedTo(convolve(ddx, filter, attrs), dy),
         filter: () => toFilter(ddx, dy, filter, attrs),
       }),
     }),
@@ -35,7 +41,7 @@ function family(forward: string, byInput: string, byFilter: string, fused?: stri
       savesInputs: ['x', 'dy'],
       gradients: ({dy: ddFilter, saved: {x, dy}, attrs}) => ({
         x: () => toInput(dy, ddFilter, x, attrs),
-        dy: () => convolve(x, ddFilter, attrs),
+        dy: () => paddedTo(convolve(x, ddFilter, attrs), dy),
       }),
     }),
     ...(fused && {[fused]: fusedRule(fused, product)}),

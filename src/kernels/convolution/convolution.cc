@@ -1,5 +1,6 @@
 // The convolution kernels: their checks, data formats and empty cases.
 #include "core/convert.h"
+#include "core/copy.h"
 #include "core/kernel.h"
 #include "core/window.h"
 #include "kernels/convolution/dense.h"
@@ -53,20 +54,32 @@ class Convolution {
         window_, channels_last(x), as_float(filter), fusion.epilogue(), fusion.bias_buffer())));
   }
 
-  Tensor input_gradient(const Tensor& dy, const Tensor& filter) const {
-    require_shape(dy, output_, "dy");
+  Tensor input_gradient(const Tensor& given, const Tensor& filter) const {
+    const Tensor dy = cropped(given);
     return in_data_format(
         is_zero_ ? Tensor::zeros(DType::kFloat32, window_.input_shape())
                  : family_.input_gradient(window_, channels_last(dy), as_float(filter)));
   }
 
-  Tensor filter_gradient(const Tensor& x, const Tensor& dy) const {
-    require_shape(dy, output_, "dy");
+  Tensor filter_gradient(const Tensor& x, const Tensor& given) const {
+    const Tensor dy = cropped(given);
     if (is_zero_) return Tensor::zeros(DType::kFloat32, filter_);
     return family_.filter_gradient(window_, channels_last(x), channels_last(dy), filter_);
   }
 
  private:
+  // tfjs lets a transposed convolution ask for less than its input covers, and ignores the rest.
+  Tensor cropped(const Tensor& dy) const {
+    if (dy.shape() == output_) return dy;
+    const int channel_axis = channels_first_ ? 1 : output_.size() - 1;
+    Shape least = output_;
+    for (int axis = 1; axis < std::min(dy.rank(), least.size()); ++axis) {
+      if (axis != channel_axis) least[axis] = std::max(least[axis], dy.dim(axis));
+    }
+    require_shape(dy, least, "dy");
+    return extract_box(dy, output_, {0, contiguous_strides(dy.shape())});
+  }
+
   Tensor channels_last(const Tensor& x) const {
     return as_float(channels_first_ ? to_channels_last(x) : x);
   }

@@ -33,25 +33,31 @@ struct Equation {
 };
 
 Equation parse(std::span<const double> text, int input_count) {
+  const auto is_arrow = [&](size_t i) {
+    return text[i] == '-' && i + 1 < text.size() && text[i + 1] == '>';
+  };
+  int arrows = 0;
+  for (size_t i = 0; i < text.size(); ++i) arrows += static_cast<int>(is_arrow(i));
+  require(arrows == 1, "Expecting exactly one arrow (->) in the equation, but it has {}", arrows);
+
   Equation equation;
   int terms = 1;
-  int arrows = 0;
+  bool in_output = false;
   for (size_t i = 0; i < text.size(); ++i) {
     const int code = static_cast<int>(text[i]);
     if (code == ' ' || (code >= '\t' && code <= '\r')) continue;
     require(code != '.', "an ellipsis in the equation is not supported");
-    if (code == '-' && i + 1 < text.size() && text[i + 1] == '>') {
-      ++arrows;
+    if (is_arrow(i)) {
+      in_output = true;
       ++i;
-    } else if (code == ',' && arrows == 0) {
+    } else if (code == ',' && !in_output) {
       ++terms;
-    } else if (arrows == 1 || (arrows == 0 && terms <= 2)) {
-      Labels& labels = arrows == 1 ? equation.output : equation.inputs[terms - 1];
+    } else if (in_output || terms <= 2) {
+      Labels& labels = in_output ? equation.output : equation.inputs[terms - 1];
       require(!has(labels, code), "a label repeated within one term is not implemented yet");
       labels.push_back(code);
     }
   }
-  require(arrows == 1, "Expecting exactly one arrow (->) in the equation, but it has {}", arrows);
   require(terms == input_count, "Expected {} input tensors, received {}", terms, input_count);
   require(terms <= 2, "more than 2 input tensors are not supported");
   for (const int label : equation.output) {
