@@ -8,6 +8,7 @@ import type {Kernel, Outputs} from '../bridge.js';
 import {SIGNATURES} from '../generated/manifest.js';
 import {gradientHook} from '../gradients/hook.js';
 import {fillKernels} from './fill.js';
+import {drawKernels} from './draw.js';
 import type {GlueKernels} from './glue.js';
 import {raggedKernels} from './ragged.js';
 import {textKernels} from './text.js';
@@ -17,6 +18,7 @@ const GLUE_KERNELS: GlueKernels = {
   ...fillKernels,
   ...raggedKernels,
   ...textKernels,
+  ...drawKernels,
   ...viewKernels,
 };
 
