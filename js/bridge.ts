@@ -118,7 +118,7 @@ function send(backend: WasmgradBackend, id: number, returnsArray: boolean): Outp
   }
 }
 
-export function nativeKernel(id: number, [, names, attributes, returnsArray]: Signature): Kernel {
+export function nativeKernel(id: number, [name, names, attributes, returnsArray]: Signature): Kernel {
   const call = (
     backend: WasmgradBackend,
     inputs: Inputs,
@@ -139,7 +139,7 @@ export function nativeKernel(id: number, [, names, attributes, returnsArray]: Si
       const {dtype} = storage;
       if (dtype === 'string') {
         if (!strings)
-          return StringTable.with(backend, inputs, (table) => call(backend, inputs, attrs, table));
+          return StringTable.with(backend, name, inputs, (table) => call(backend, inputs, attrs, table));
         storage = strings.indicesOf(storage);
       }
       putTensor(storage.buffer, dtype, input.shape);
@@ -148,7 +148,7 @@ export function nativeKernel(id: number, [, names, attributes, returnsArray]: Si
     const outputs = send(backend, id, returnsArray);
     // A kernel can make strings from none, and then they are all empty.
     if (!strings && !returnsArray && (outputs as TensorInfo).dtype === 'string') {
-      return StringTable.with(backend, {}, () => outputs);
+      return StringTable.with(backend, name, {}, () => outputs);
     }
     return outputs;
   };

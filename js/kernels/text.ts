@@ -29,8 +29,9 @@ function textOf(attrs: Attributes, name: string): string {
 }
 
 function integerOf(value: unknown, name: string, lowest: number): number {
-  if (typeof value === 'number' && (value | 0) === value && value >= lowest) return value;
-  throw new Error(`${name} must be a 32-bit integer of at least ${lowest}`);
+  const number = value as number;
+  if (Number.isInteger(number) && number >= lowest && number <= 2 ** 31) return number;
+  throw new Error(`${name} must be an integer of at least ${lowest}, and at most 2^31`);
 }
 
 function stringTensor(
@@ -46,20 +47,23 @@ function intTensor(
   values: number[],
   shape = [values.length],
 ): TensorInfo {
-  return {dataId: backend.write(Int32Array.from(values), shape, 'int32'), dtype: 'int32', shape};
+  return {dataId: backend.write(new Int32Array(values), shape, 'int32'), dtype: 'int32', shape};
 }
 
 /** Any byte of `delimiters` ends a token. With none, each byte is a token. */
-function tokensOf(text: Uint8Array, delimiters: Uint8Array): Uint8Array[] {
-  if (delimiters.length === 0 || text.length === 0)
-    return Array.from(text, (b) => Uint8Array.of(b));
-  const tokens: Uint8Array[] = [];
-  for (let start = 0, end = 0; end <= text.length; end++) {
-    if (end < text.length && !delimiters.includes(text[end])) continue;
-    tokens.push(text.slice(start, end));
+function addTokens(tokens: Uint8Array[], text: Uint8Array, delimiters: Uint8Array, skipEmpty: boolean): void {
+  const {length} = text;
+  if (delimiters.length === 0 || length === 0) {
+    for (let i = 0; i < length; i++) tokens.push(text.subarray(i, i + 1));
+    return;
+  }
+  for (let start = 0, end = 0; end <= length; end++) {
+    let found = end === length;
+    for (let i = 0; !found && i < delimiters.length; i++) found = text[end] === delimiters[i];
+    if (!found) continue;
+    if (end > start || !skipEmpty) tokens.push(text.subarray(start, end));
     start = end + 1;
   }
-  return tokens;
 }
 
 function joined(parts: Strings, separator: Uint8Array): Uint8Array {
@@ -167,16 +171,20 @@ export const textKernels: GlueKernels = {
 
   StringSplit: () => (backend, inputs, attrs) => {
     const [delimiters] = stringsOf(backend, inputs, 'delimiter', 0);
-    const rows = stringsOf(backend, inputs, 'input', 1).map((text) =>
-      tokensOf(text, delimiters).filter((token) => token.length > 0 || !attrs.skipEmpty),
-    );
+    const rows = stringsOf(backend, inputs, 'input', 1);
+    const tokens: Uint8Array[] = [];
     const points: number[] = [];
-    rows.forEach((tokens, row) => tokens.forEach((_, column) => points.push(row, column)));
-    const longest = rows.reduce((most, tokens) => Math.max(most, tokens.length), 0);
+    let longest = 0;
+    rows.forEach((text, row) => {
+      const first = tokens.length;
+      addTokens(tokens, text, delimiters, Boolean(attrs.skipEmpty));
+      for (let i = first; i < tokens.length; i++) points.push(row, i - first);
+      longest = Math.max(longest, tokens.length - first);
+    });
     const shape = intTensor(backend, [rows.length, longest]);
     try {
       const indices = intTensor(backend, points, [points.length / 2, 2]);
-      return [indices, stringTensor(backend, rows.flat()), shape];
+      return [indices, stringTensor(backend, tokens), shape];
     } catch (error) {
       backend.disposeData(shape.dataId);
       throw error;

@@ -114,13 +114,13 @@ export const rows = [
           .ints(random.shape(0, 2))
           .map(() => random.pick(Object.keys(FINGERPRINTS)), 'string'),
       },
-      attrs: {numBuckets: random.pick([1, 10, 1009, 2 ** 31 - 1])},
+      attrs: {numBuckets: random.pick([1, 10, 1009, 2 ** 31 - 1, 2 ** 31])},
     }),
     reference: ({input}, {numBuckets}) =>
       input.map((text) => Number(FINGERPRINTS[text] % BigInt(numBuckets)), 'int32'),
     bad: [
       {inputs: {input: strings(['a'])}, attrs: {numBuckets: 0}, error: /at least 1/},
-      {inputs: {input: strings(['a'])}, attrs: {numBuckets: 2 ** 31}, error: /32-bit/},
+      {inputs: {input: strings(['a'])}, attrs: {numBuckets: 2 ** 31 + 1}, error: /at most/},
       {inputs: {input: ones(1)}, attrs: {numBuckets: 2}, error: /must be string/},
     ],
   },

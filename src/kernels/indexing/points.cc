@@ -3,6 +3,7 @@
 #include "core/copy.h"
 #include "core/kernel.h"
 #include "kernels/indexing/rows.h"
+#include "simd/vec.h"
 
 namespace wasmgrad {
 namespace {
@@ -33,7 +34,20 @@ class Points {
   static Tensor flatten(const int* point, const Shape& batch, const Shape& table, int depth) {
     Tensor rows = Tensor::uninitialized(DType::kInt32, batch);
     int* flat = rows.mutable_data<int>();
-    for (int i = 0, count = rows.size(); i < count; ++i, point += depth) {
+    const int count = rows.size();
+    int i = 0;
+    // Pairs go four at a time. The general loop takes the rest, and reports any fault.
+    for (; depth == 2 && count - i >= kLanes; i += kLanes, point += 2 * kLanes) {
+      const auto a = load<UVec>(point);
+      const auto b = load<UVec>(point + kLanes);
+      const UVec first = __builtin_shufflevector(a, b, 0, 2, 4, 6);
+      const UVec second = __builtin_shufflevector(a, b, 1, 3, 5, 7);
+      const unsigned height = table[0];
+      const unsigned width = table[1];
+      if (any((first >= height) | (second >= width))) break;
+      store(flat + i, first * width + second);
+    }
+    for (; i < count; ++i, point += depth) {
       int row = 0;
       for (int axis = 0; axis < depth; ++axis) {
         if (static_cast<unsigned>(point[axis]) >= static_cast<unsigned>(table[axis])) {

@@ -81,17 +81,19 @@ auto gather_loop(size_t bytes) {
   }
 }
 
-// V is Vec or UVec: integer sums wrap.
-template <typename T, typename V>
-[[gnu::always_inline]] inline void add_to(T* sum, const T* term, int count) {
+// Adds term(i) to sum[i]. The term is a vector of the four values from i on, and may read past the
+// end. Integer vectors are unsigned, so that their sums wrap.
+template <typename T>
+[[gnu::always_inline]] inline void add_to(T* sum, int count, const auto& term) {
+  using V = decltype(term(0));
   int i = 0;
-#pragma clang loop vectorize(disable) unroll_count(2)
-  for (; i + kLanes <= count; i += kLanes) store(sum + i, load<V>(sum + i) + load<V>(term + i));
-  if ((count & 2) != 0) {
-    sum[i] += term[i];
-    sum[i + 1] += term[i + 1];
-  }
-  if ((count & 1) != 0) sum[count - 1] += term[count - 1];
+#pragma clang loop unroll(disable)
+  for (; i + kLanes <= count; i += kLanes) store(sum + i, load<V>(sum + i) + term(i));
+  if (i == count) return;
+  const V last = term(i);
+  sum[i] += last[0];
+  if (count - i > 1) sum[i + 1] += last[1];
+  if (count - i > 2) sum[i + 2] += last[2];
 }
 
 // One thread's share of sum_rows: some consecutive rows of one plane of the table.
@@ -104,23 +106,44 @@ struct Band {
   int inner;
 };
 
-template <typename T, typename V>
+template <typename T, typename V, int kInner = kAnyLength>
 void add_items(void* band_sums, Band band, int begin, int end) {
-  T* sums = static_cast<T*>(band_sums);
-  const T* list = static_cast<const T*>(band.list);
-  if (band.inner == 1 && band.sources == nullptr) {
-    for (int item = begin; item < end; ++item) {
-      const unsigned row = band.indices[item] - band.first_row;
-      if (row < band.rows) sums[row] += list[item];
-    }
-    return;
-  }
+  const int inner = kInner == kAnyLength ? band.inner : kInner;
+  const auto item_at = [&](int item) {
+    return static_cast<const T*>(band.list) + (band.sources ? band.sources[item] : item) * inner;
+  };
   for (int item = begin; item < end; ++item) {
     const unsigned row = band.indices[item] - band.first_row;
     if (row >= band.rows) continue;
-    const int source = band.sources != nullptr ? band.sources[item] : item;
-    add_to<T, V>(sums + row * band.inner, list + source * band.inner, band.inner);
+    T* sum = static_cast<T*>(band_sums) + row * inner;
+    const T* a = item_at(item);
+    // Sorted indices repeat, and four items of one row then share a load and a store of its sum.
+    if (end - item < kLanes || any(load<IVec>(band.indices + item) != band.indices[item])) {
+      add_to(sum, inner, [&](int i) { return load<V>(a + i); });
+      continue;
+    }
+    const T* b = item_at(++item);
+    const T* c = item_at(++item);
+    const T* d = item_at(++item);
+    add_to(sum, inner, [&](int i) {
+      return (load<V>(a + i) + load<V>(b + i)) + (load<V>(c + i) + load<V>(d + i));
+    });
   }
+}
+
+// The weighted histogram, where looking for repeats would cost more than the sums.
+void add_numbers(void* band_sums, Band band, int begin, int end) {
+  auto* sums = static_cast<float*>(band_sums);
+  for (int item = begin; item < end; ++item) {
+    const unsigned row = band.indices[item] - band.first_row;
+    if (row < band.rows) sums[row] += static_cast<const float*>(band.list)[item];
+  }
+}
+
+auto add_loop(bool integers, int inner, bool indirect) {
+  if (integers) return add_items<uint32_t, UVec>;
+  if (inner == 1) return indirect ? add_items<float, Vec, 1> : &add_numbers;
+  return inner == 3 ? add_items<float, Vec, 3> : add_items<float, Vec>;
 }
 
 }  // namespace
@@ -144,11 +167,11 @@ Tensor sum_rows(const Tensor& list, const Selection& selection, const Shape& sha
   Tensor table = Tensor::uninitialized(list.dtype(), shape);
   if (table.size() == 0) return table;
   const bool exact = list.dtype() == DType::kInt32;
-  const auto add = exact ? add_items<uint32_t, UVec> : add_items<float, Vec>;
   const int count = selection.count;
   const int64_t rows = selection.rows;
   const int inner = selection.inner * (table.element_bytes() / 4);
   const int planes = selection.batches * selection.outer;
+  const auto add = add_loop(exact, inner, sources != nullptr);
 
   // Where rows get many items, these are summed a block at a time, so that rounding errors grow
   // with the length of a block. The block is long enough to pay for its extra pass over the table.
@@ -181,7 +204,7 @@ Tensor sum_rows(const Tensor& list, const Selection& selection, const Shape& sha
       for (int64_t item = block; blocked && item < count; item += block) {
         std::memset(&partial[offset], 0, size * sizeof(float));
         add(&partial[offset], band, item, std::min<int64_t>(item + block, count));
-        add_to<float, Vec>(sums, &partial[offset], size);
+        add_to(sums, size, [&](int i) { return load(&partial[offset + i]); });
       }
     }
   });
@@ -199,6 +222,9 @@ Tensor overwrite_rows(const Tensor& background, const Tensor& list, const Select
 }
 
 Tensor writable_copy(const Tensor& value, const Shape& shape) {
+  if (value.rank() == 0 && value.element_bytes() == 4 && *value.data<int>() == 0) {
+    return Tensor::zeros(value.dtype(), shape);
+  }
   Tensor copy = Tensor::uninitialized(value.dtype(), shape);
   copy_box(shape, value, {0, broadcast_strides(value.shape(), shape)}, copy,
            {0, contiguous_strides(shape)});
@@ -217,6 +243,14 @@ int find_outside(const Tensor& indices, int lowest, int highest) {
     if (values[i] < lowest || values[i] > highest) return i;
   }
   return -1;
+}
+
+void for_each_run(const Tensor& ids, FunctionRef<void(int, int, int)> visit) {
+  const int* values = ids.data<int>();
+  for (int begin = 0, end = 0; begin < ids.size(); begin = end) {
+    while (end < ids.size() && values[end] == values[begin]) ++end;
+    visit(values[begin], begin, end);
+  }
 }
 
 void require_dtype(const Tensor& tensor, DType dtype, const char* name) {

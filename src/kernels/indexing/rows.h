@@ -1,6 +1,7 @@
 // Reading, summing and writing rows by index: the three loops behind every gather and scatter.
 #pragma once
 
+#include "core/function_ref.h"
 #include "core/tensor.h"
 
 namespace wasmgrad {
@@ -40,6 +41,9 @@ Tensor writable_copy(const Tensor& value, const Shape& shape);
 
 // The position of the first index outside [lowest, highest], or -1.
 int find_outside(const Tensor& indices, int lowest, int highest);
+
+// Calls visit(id, begin, end) for each run of equal ids.
+void for_each_run(const Tensor& ids, FunctionRef<void(int, int, int)> visit);
 
 // For the inputs whose dtype a kernel's declaration cannot fix.
 void require_dtype(const Tensor& tensor, DType dtype, const char* name);

@@ -39,15 +39,9 @@ struct Partition {
 
   // Calls visit(row, begin, end) for the rows in order. It may skip empty ones.
   void for_each_row(FunctionRef<void(int, int, int)> visit) const {
-    const int* values = tensor.data<int>();
-    if (type == kRowSplits) {
-      for (int row = 0; row + 1 < tensor.size(); ++row) visit(row, values[row], values[row + 1]);
-      return;
-    }
-    for (int begin = 0, end = 0; begin < tensor.size(); begin = end) {
-      while (end < tensor.size() && values[end] == values[begin]) ++end;
-      visit(values[begin], begin, end);
-    }
+    if (type == kValueRowIds) return for_each_run(tensor, visit);
+    const int* splits = tensor.data<int>();
+    for (int row = 0; row + 1 < tensor.size(); ++row) visit(row, splits[row], splits[row + 1]);
   }
 };
 

@@ -2,7 +2,6 @@
 #include <cstdint>
 
 #include "core/convert.h"
-#include "core/function_ref.h"
 #include "core/kernel.h"
 #include "kernels/indexing/rows.h"
 #include "simd/vec.h"
@@ -35,19 +34,10 @@ Shape reduced_shape(const Call& call, Shape shape) {
   return shape;
 }
 
-// Calls visit(id, begin, end) for each segment that has items.
-void for_each_segment(const Tensor& segment_ids, FunctionRef<void(int, int, int)> visit) {
-  const int* ids = segment_ids.data<int>();
-  for (int begin = 0, end = 0; begin < segment_ids.size(); begin = end) {
-    while (end < segment_ids.size() && ids[end] == ids[begin]) ++end;
-    visit(ids[begin], begin, end);
-  }
-}
-
 // In place, so `rows` must be the running kernel's own.
 void divide_by_lengths(const Tensor& rows, const Tensor& segment_ids) {
   const int inner = rows.shape().product(1);
-  for_each_segment(segment_ids, [&](int id, int begin, int end) {
+  for_each_run(segment_ids, [&](int id, int begin, int end) {
     float* row = rows.mutable_data() + id * inner;
     const auto length = static_cast<float>(end - begin);
     for (int i = 0; i < inner; i += kLanes) store_first(row + i, load(row + i) / length, inner - i);
@@ -66,7 +56,7 @@ Tensor integer_segment_mean(const Call& call) {
   Tensor y = Tensor::zeros(DType::kInt32, reduced_shape(call, data.shape()));
   const int* indices = call.input(1).data<int>();
   const int inner = y.shape().product(1);
-  for_each_segment(call.input(2), [&](int id, int begin, int end) {
+  for_each_run(call.input(2), [&](int id, int begin, int end) {
     for (int column = 0; column < inner; ++column) {
       int64_t sum = 0;
       for (int i = begin; i < end; ++i) sum += data.data<int>()[indices[i] * inner + column];
