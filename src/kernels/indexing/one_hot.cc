@@ -1,6 +1,6 @@
-#include <cstring>
+#include <cstdint>
+#include <span>
 
-#include "core/copy.h"
 #include "core/kernel.h"
 #include "kernels/creation/fill.h"
 #include "kernels/indexing/rows.h"
@@ -9,6 +9,17 @@ namespace wasmgrad {
 namespace {
 
 // An index outside [0, depth) leaves its whole row off.
+template <typename T>
+void mark(const Tensor& y, const Tensor& indices, const Tensor& on) {
+  const unsigned depth = y.dim(-1);
+  const T value = *on.data<T>();
+  T* row = y.mutable_data<T>();
+  for (const unsigned index : std::span(indices.data<unsigned>(), indices.size())) {
+    if (index < depth) row[index] = value;
+    row += depth;
+  }
+}
+
 Tensor one_hot(const Call& call) {
   const Tensor& indices = call.input(0);
   const int depth = call.attribute("depth").integer();
@@ -18,19 +29,8 @@ Tensor one_hot(const Call& call) {
   const Tensor on = scalar_of(dtype, call.attribute("onValue").number_or(1));
   const Tensor off = scalar_of(dtype, call.attribute("offValue").number_or(0));
   Tensor y = writable_copy(off, indices.shape() + Dims{depth});
-
-  const size_t bytes = y.element_bytes();
-  const int* hot = indices.data<int>();
-  const auto* value = on.data<std::byte>();
-  auto* row = y.mutable_data<std::byte>();
-  for (int i = 0, count = indices.size(); i < count; ++i, row += depth * bytes) {
-    if (hot[i] < 0 || hot[i] >= depth) continue;
-    if (bytes == 4) {
-      std::memcpy(row + hot[i] * bytes, value, 4);
-    } else {
-      copy_bytes(row + hot[i] * bytes, value, bytes);
-    }
-  }
+  const int bytes = y.element_bytes();
+  (bytes == 4 ? mark<uint32_t> : bytes == 1 ? mark<uint8_t> : mark<uint64_t>)(y, indices, on);
   return y;
 }
 
