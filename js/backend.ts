@@ -13,6 +13,8 @@ type Values = backend_util.BackendValues;
  */
 export class Storage {
   refCount = 1;
+  /** Strings as written. A tf.buffer leaves holes, which reads keep and kernels see as empty. */
+  written: readonly Uint8Array[] | null = null;
 
   constructor(
     /** Null once the data is freed. */
@@ -65,8 +67,11 @@ export class WasmgradBackend extends KernelBackend {
   override write(values: Values, shape: number[], dtype: DataType): Storage {
     const size = util.sizeFromShape(shape);
     if (dtype === 'string') {
-      const strings = values as ArrayLike<Uint8Array | undefined>;
-      return this.holdStrings(Array.from({length: size}, (_, i) => strings[i] ?? new Uint8Array()));
+      const given = values as readonly (Uint8Array | undefined)[];
+      const strings = Array.from({length: size}, (_, i) => given[i] ?? new Uint8Array());
+      const storage = this.holdStrings(strings);
+      if (given.includes(undefined)) storage.written = given.map((_, i) => strings[i]);
+      return storage;
     }
     const length = dtype === 'complex64' ? 2 * size : size;
     if (values.length !== length) {
@@ -99,7 +104,7 @@ export class WasmgradBackend extends KernelBackend {
 
   override readSync(dataId: object): Values {
     const storage = this.storage(dataId);
-    return (storage.strings ?? this.view(storage)).slice();
+    return (storage.written ?? storage.strings ?? this.view(storage)).slice();
   }
 
   override read(dataId: object): Promise<Values> {

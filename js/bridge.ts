@@ -118,7 +118,10 @@ function send(backend: WasmgradBackend, id: number, returnsArray: boolean): Outp
   }
 }
 
-export function nativeKernel(id: number, [name, names, attributes, returnsArray]: Signature): Kernel {
+export function nativeKernel(
+  id: number,
+  [name, names, attributes, returnsArray]: Signature,
+): Kernel {
   const call = (
     backend: WasmgradBackend,
     inputs: Inputs,
@@ -139,7 +142,9 @@ export function nativeKernel(id: number, [name, names, attributes, returnsArray]
       const {dtype} = storage;
       if (dtype === 'string') {
         if (!strings)
-          return StringTable.with(backend, name, inputs, (table) => call(backend, inputs, attrs, table));
+          return StringTable.with(backend, name, inputs, (table) =>
+            call(backend, inputs, attrs, table),
+          );
         storage = strings.indicesOf(storage);
       }
       putTensor(storage.buffer, dtype, input.shape);

@@ -51,7 +51,12 @@ function intTensor(
 }
 
 /** Any byte of `delimiters` ends a token. With none, each byte is a token. */
-function addTokens(tokens: Uint8Array[], text: Uint8Array, delimiters: Uint8Array, skipEmpty: boolean): void {
+function addTokens(
+  tokens: Uint8Array[],
+  text: Uint8Array,
+  delimiters: Uint8Array,
+  skipEmpty: boolean,
+): void {
   const {length} = text;
   if (delimiters.length === 0 || length === 0) {
     for (let i = 0; i < length; i++) tokens.push(text.subarray(i, i + 1));

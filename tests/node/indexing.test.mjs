@@ -1,4 +1,4 @@
-// What the op table cannot express: conventions at ties, and chains through integer tensors.
+// What the op table cannot express: conventions, and chains of kernels.
 import assert from 'node:assert/strict';
 import {it} from 'node:test';
 
@@ -40,7 +40,14 @@ it('differentiates three times through a gather', () => {
 });
 
 it("computes an embedding's gradient with one kernel", async () => {
-  const [table, ids, dy] = [tf.ones([5, 3]), ints([[4, 0], [4, 1]]), tf.ones([2, 2, 3])];
+  const [table, ids, dy] = [
+    tf.ones([5, 3]),
+    ints([
+      [4, 0],
+      [4, 1],
+    ]),
+    tf.ones([2, 2, 3]),
+  ];
   const {kernels} = await tf.profile(() => tf.grad((x) => tf.gather(x, ids))(table, dy));
   const names = kernels.map(({name}) => name).filter((name) => name !== 'Identity');
   assert.deepEqual(names, ['GatherV2', 'ScatterAdd']);
@@ -52,4 +59,12 @@ it('counts past 2^24 in a float histogram', () => {
     const x = tf.fill([count], 0, 'int32');
     assert.deepEqual(tf.bincount(x, [], 1).arraySync(), [count]);
   });
+});
+
+it('keeps the unset strings of a buffer unset, and computes with them as empty', () => {
+  const buffer = tf.buffer([3], 'string');
+  buffer.set('a', 1);
+  const x = buffer.toTensor();
+  assert.deepEqual([...x.dataSync()], [undefined, 'a', undefined]);
+  assert.deepEqual(tf.unique(x).values.dataSync(), ['', 'a']);
 });

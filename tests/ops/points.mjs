@@ -59,7 +59,10 @@ export const rows = [
       ),
     bad: [
       {inputs: {params: ones(2, 3), indices: wrapping}, error: outOfRange},
-      {inputs: {params: ones(2, 3), indices: ints(range(18).fill(0).with(11, 3), [9, 2])}, error: outOfRange},
+      {
+        inputs: {params: ones(2, 3), indices: ints(range(18).fill(0).with(11, 3), [9, 2])},
+        error: outOfRange,
+      },
       {inputs: {params: ones(2, 3), indices: ints([-1])}, error: /index -1/},
       {inputs: {params: ones(2), indices: ints([0, 0])}, error: /2 coordinates/},
       {inputs: {params: ones(2), indices: one(0, 'int32')}, error: /rank 1 or more/},
