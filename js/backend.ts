@@ -67,8 +67,12 @@ export class WasmgradBackend extends KernelBackend {
   override write(values: Values, shape: number[], dtype: DataType): Storage {
     const size = util.sizeFromShape(shape);
     if (dtype === 'string') {
-      const given = values as readonly (Uint8Array | undefined)[];
-      const strings = Array.from({length: size}, (_, i) => given[i] ?? new Uint8Array());
+      const given = values as readonly (Uint8Array | string | undefined)[];
+      const strings = Array.from({length: size}, (_, i) => {
+        // The engine encodes the strings only if the first one is set.
+        const value = given[i] ?? '';
+        return typeof value === 'string' ? util.encodeString(value) : value;
+      });
       const storage = this.holdStrings(strings);
       if (given.includes(undefined)) storage.written = given.map((_, i) => strings[i]);
       return storage;

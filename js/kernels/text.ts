@@ -9,6 +9,12 @@ import type {GlueKernels} from './glue.js';
 
 type Strings = readonly Uint8Array[];
 
+/** The part that we use of the `long` package's type, which tfjs-core's typings do not resolve. */
+interface Uint64 {
+  modulo(divisor: number): Uint64;
+  toInt(): number;
+}
+
 /** A huge width would otherwise exhaust JavaScript's heap, which cannot be caught. */
 const MAX_NGRAM_TOKENS = 2 ** 26;
 
@@ -199,7 +205,7 @@ export const textKernels: GlueKernels = {
   StringToHashBucketFast: () => (backend, inputs, attrs) => {
     const count = integerOf(attrs.numBuckets, 'numBuckets', 1);
     const buckets = stringsOf(backend, inputs, 'input').map((bytes) =>
-      util.fingerPrint64(bytes).modulo(count).toInt(),
+      (util.fingerPrint64(bytes) as Uint64).modulo(count).toInt(),
     );
     return intTensor(backend, buckets, required(inputs, 'input').shape);
   },
