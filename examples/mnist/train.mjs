@@ -10,7 +10,8 @@ import {CLASSES, loadDigits, SIDE} from './digits.mjs';
 import {folderIO} from './folder-io.mjs';
 import {progressBar} from './progress.mjs';
 
-const EPOCHS = 4;
+// One per epoch. The smaller steps at the end settle the weights.
+const LEARNING_RATES = [0.005, 0.003, 0.001, 0.0003];
 const BATCH_SIZE = 32;
 const folder = process.argv[2] ?? fileURLToPath(new URL('saved-model', import.meta.url));
 
@@ -21,24 +22,31 @@ const [trainingCount, heldOutCount] = [training, heldOut].map(({images}) => imag
 
 const model = tf.sequential({
   layers: [
-    tf.layers.conv2d({inputShape: [SIDE, SIDE, 1], filters: 16, kernelSize: 3, activation: 'relu'}),
+    tf.layers.conv2d({inputShape: [SIDE, SIDE, 1], filters: 16, kernelSize: 5, activation: 'relu'}),
     tf.layers.maxPooling2d({poolSize: 2}),
     tf.layers.conv2d({filters: 32, kernelSize: 3, activation: 'relu'}),
     tf.layers.maxPooling2d({poolSize: 2}),
     tf.layers.flatten(),
+    tf.layers.dropout({rate: 0.25}),
     tf.layers.dense({units: CLASSES, activation: 'softmax'}),
   ],
 });
-model.compile({optimizer: tf.train.adam(0.003), loss: 'categoricalCrossentropy'});
 
 console.log(`Training on ${trainingCount} MNIST digits, with the backend ${tf.getBackend()}`);
 const start = performance.now();
-await model.fit(training.images, training.labels, {
-  epochs: EPOCHS,
-  batchSize: BATCH_SIZE,
-  verbose: 0,
-  callbacks: progressBar(EPOCHS, Math.ceil(trainingCount / BATCH_SIZE)),
-});
+for (const [epoch, rate] of LEARNING_RATES.entries()) {
+  const optimizer = tf.train.adam(rate);
+  model.compile({optimizer, loss: 'categoricalCrossentropy'});
+  await model.fit(training.images, training.labels, {
+    batchSize: BATCH_SIZE,
+    verbose: 0,
+    callbacks: progressBar(
+      `epoch ${epoch + 1}/${LEARNING_RATES.length}`,
+      Math.ceil(trainingCount / BATCH_SIZE),
+    ),
+  });
+  optimizer.dispose();
+}
 console.log(`Trained in ${((performance.now() - start) / 1000).toFixed(1)} s`);
 
 const scores = /** @type {tf.Tensor} */ (model.predict(heldOut.images));
@@ -52,4 +60,6 @@ const loaded = await tf.loadLayersModel(folderIO(folder));
 const picks = tf.range(0, heldOutCount, Math.ceil(heldOutCount / 20), 'int32');
 const guesses = /** @type {tf.Tensor} */ (loaded.predict(heldOut.images.gather(picks)));
 console.log(`The loaded model reads ${(await guesses.argMax(1).data()).join(' ')}`);
-console.log(`and the labels are     ${(await heldOut.labels.gather(picks).argMax(1).data()).join(' ')}`);
+console.log(
+  `and the labels are     ${(await heldOut.labels.gather(picks).argMax(1).data()).join(' ')}`,
+);

@@ -10,7 +10,7 @@ import 'tfjs-backend-wasmgrad';
 
 const DAMPING = 1.5;
 const FREQUENCY = 10;
-const STEPS = 2000;
+const STEPS = 800;
 const TRAINING_POINTS = 48;
 const TEST_POINTS = 501;
 

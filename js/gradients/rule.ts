@@ -2,6 +2,8 @@
 import {engine, util} from '@tensorflow/tfjs-core';
 import type {NamedAttrMap, NamedTensorMap, Tensor} from '@tensorflow/tfjs-core';
 
+import {alias} from './tape.js';
+
 /** What a row knows about the forward call. An array's tensors are named '0', '1' and so on. */
 export interface Backward<Attrs> {
   /** The gradient of the first output. */
@@ -52,7 +54,12 @@ export function kernel(
 }
 
 export function reshaped(x: Tensor, shape: readonly number[]): Tensor {
-  return util.arraysEqual(x.shape, shape as number[]) ? x : kernel('Reshape', {x}, {shape});
+  const wanted = shape as number[];
+  if (util.arraysEqual(x.shape, wanted)) return x;
+  // Only the tape, a dimension of -1 or an error needs the kernel.
+  const isPlain = !engine().isTapeOn() && x.size > 0 && util.sizeFromShape(wanted) === x.size;
+  if (isPlain) return alias({dataId: x.dataId, dtype: x.dtype, shape: wanted});
+  return kernel('Reshape', {x}, {shape});
 }
 
 export function zeros(shape: readonly number[]): Tensor {

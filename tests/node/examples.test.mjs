@@ -1,0 +1,30 @@
+// Runs the examples as a user would.
+import assert from 'node:assert/strict';
+import {execFileSync} from 'node:child_process';
+import fs from 'node:fs';
+import os from 'node:os';
+import path from 'node:path';
+import {it} from 'node:test';
+import {fileURLToPath} from 'node:url';
+
+function runExample(name, ...args) {
+  const script = fileURLToPath(new URL(`../../examples/${name}`, import.meta.url));
+  return execFileSync(process.execPath, [script, ...args], {encoding: 'utf8'});
+}
+
+it('the digit network reaches 95%, and predicts after saving and loading', (t) => {
+  const folder = fs.mkdtempSync(path.join(os.tmpdir(), 'wasmgrad-mnist-'));
+  t.after(() => fs.rmSync(folder, {recursive: true}));
+  const output = runExample('mnist/train.mjs', folder);
+
+  assert.match(output, /loss \d\.\d+ +\d+\.\d ms\/step/);
+  assert.ok(Number(/held-out digits: ([\d.]+)%/.exec(output)[1]) >= 95, output);
+  assert.deepEqual(fs.readdirSync(folder), ['model.json', 'weights.bin']);
+  const [guesses, labels] = output.match(/(\d ){19}\d/g).map((line) => line.split(' '));
+  assert.ok(guesses.filter((guess, i) => guess === labels[i]).length >= 16, output);
+});
+
+it("the physics-informed network comes within 1% of the solution's range", () => {
+  const output = runExample('pinn/oscillator.mjs');
+  assert.ok(Number(/Largest error: ([\d.]+)%/.exec(output)[1]) < 1, output);
+});
