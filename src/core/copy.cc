@@ -8,8 +8,8 @@
 #include "core/error.h"
 #include "core/iteration.h"
 #include "core/parallel.h"
-#include "core/plane.h"
 #include "core/runs.h"
+#include "core/tile.h"
 #include "simd/vec.h"
 
 namespace wasmgrad {
@@ -35,19 +35,20 @@ int finer_axis(const Dims& strides, int column_stride) {
   return finest;
 }
 
-// A box as planes, and each plane as tiles that fit the cache. Threads share out the tiles.
+// The innermost axes of a box, and the extents of the tiles that they are cut into.
 struct Tiling {
-  Plane plane;
-  int tile_rows;
-  int tile_columns;
+  Tile whole;
+  int layers;
+  int rows;
+  int columns;
 };
 
-// Takes the plane's axes out of the collapsed iteration.
-Tiling take_plane(Iteration& axes, int element_bytes) {
+// Takes the tiled axes out of the collapsed iteration.
+Tiling take_tiling(Iteration& axes, int element_bytes) {
   const auto in_bytes = [&](const Iteration::Axis& axis) {
-    return PlaneAxis{axis.extent,
-                     static_cast<ptrdiff_t>(int64_t{axis.strides[kTarget]} * element_bytes),
-                     static_cast<ptrdiff_t>(int64_t{axis.strides[kSource]} * element_bytes)};
+    return TileAxis{axis.extent,
+                    static_cast<ptrdiff_t>(int64_t{axis.strides[kTarget]} * element_bytes),
+                    static_cast<ptrdiff_t>(int64_t{axis.strides[kSource]} * element_bytes)};
   };
   size_t cell_bytes = element_bytes;
   Iteration::Axis columns = axes.remove_last();
@@ -64,7 +65,12 @@ Tiling take_plane(Iteration& axes, int element_bytes) {
       finer >= 0 ? std::max(kTransposedColumns, cells / rows.extent / kLanes * kLanes) : cells;
   const int tile_columns = std::min(columns.extent, widest);
   const int tile_rows = std::clamp(cells / tile_columns, 1, rows.extent);
-  return {{in_bytes(rows), in_bytes(columns), cell_bytes}, tile_rows, tile_columns};
+  const Iteration::Axis layers = axes.remove_last();
+  const int tile_layers = std::clamp(cells / (tile_rows * tile_columns), 1, layers.extent);
+  return {{in_bytes(layers), in_bytes(rows), in_bytes(columns), cell_bytes},
+          tile_layers,
+          tile_rows,
+          tile_columns};
 }
 
 }  // namespace
@@ -97,32 +103,35 @@ void copy_bytes(std::byte* target, const std::byte* source, size_t bytes) {
 void copy_box(const Shape& extents, const Tensor& source, const Placement& from,
               const Tensor& target, const Placement& to) {
   if (extents.product() == 0) return;
-  Iteration planes{.extents = extents};
-  planes.add_operand(from.strides);
-  planes.add_operand(to.strides);
-  planes.collapse();
+  Iteration outer{.extents = extents};
+  outer.add_operand(from.strides);
+  outer.add_operand(to.strides);
+  outer.collapse();
 
   const size_t bytes = source.element_bytes();
-  const auto [plane, tile_rows, tile_columns] = take_plane(planes, source.element_bytes());
-  const int across = ceil_div(plane.columns.extent, tile_columns);
-  const int tiles = ceil_div(plane.rows.extent, tile_rows) * across;
-  const int64_t tile_cycles = int64_t{tile_rows} * tile_columns * (plane.cell_bytes / 8 + 1) + 30;
-  parallel_for(planes.size() * tiles, tile_cycles, [&](int begin, int end) {
-    Cursor cursor(planes, begin / tiles);
-    Plane tile = plane;
+  const Tiling tiling = take_tiling(outer, source.element_bytes());
+  const Tile& whole = tiling.whole;
+  const int across = ceil_div(whole.columns.extent, tiling.columns);
+  const int down = ceil_div(whole.rows.extent, tiling.rows);
+  const int tiles = ceil_div(whole.layers.extent, tiling.layers) * down * across;
+  const int cells = tiling.layers * tiling.rows * tiling.columns;
+  const int64_t tile_cycles = int64_t{cells} * (whole.cell_bytes / 8 + 1) + 50;
+  parallel_for(outer.size() * tiles, tile_cycles, [&](int begin, int end) {
+    Cursor cursor(outer, begin / tiles);
     for (int left = end - begin, index = begin % tiles; left > 0; --left) {
-      const int row = index / across * tile_rows;
-      const int column = index % across * tile_columns;
-      tile.rows.extent = std::min(tile_rows, plane.rows.extent - row);
-      tile.columns.extent = std::min(tile_columns, plane.columns.extent - column);
       // Unsigned, since a tensor may pass 2 GiB.
-      const size_t read = (from.offset + cursor.offset(kSource)) * bytes +
-                          static_cast<size_t>(row) * plane.rows.source_step +
-                          static_cast<size_t>(column) * plane.columns.source_step;
-      const size_t write = (to.offset + cursor.offset(kTarget)) * bytes +
-                           static_cast<size_t>(row) * plane.rows.target_step +
-                           static_cast<size_t>(column) * plane.columns.target_step;
-      copy_plane(target.mutable_data<std::byte>() + write, source.data<std::byte>() + read, tile);
+      size_t read = (from.offset + cursor.offset(kSource)) * bytes;
+      size_t write = (to.offset + cursor.offset(kTarget)) * bytes;
+      const auto piece = [&](const TileAxis& axis, int number, int extent) {
+        const int first = number * extent;
+        read += static_cast<size_t>(first) * axis.source_step;
+        write += static_cast<size_t>(first) * axis.target_step;
+        return TileAxis{std::min(extent, axis.extent - first), axis.target_step, axis.source_step};
+      };
+      const Tile tile{piece(whole.layers, index / across / down, tiling.layers),
+                      piece(whole.rows, index / across % down, tiling.rows),
+                      piece(whole.columns, index % across, tiling.columns), whole.cell_bytes};
+      copy_tile(target.mutable_data<std::byte>() + write, source.data<std::byte>() + read, tile);
       if (++index < tiles) continue;
       index = 0;
       cursor.next();

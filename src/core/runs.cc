@@ -1,5 +1,6 @@
 #include "core/runs.h"
 
+#include <algorithm>
 #include <bit>
 #include <cstdint>
 #include <cstring>
@@ -59,10 +60,19 @@ template <typename Source>
 }
 
 void Pattern::write_bulk(std::byte* target, size_t begin, size_t end) const {
-  if (any(std::bit_cast<IVec>(bytes) != 0)) {
-    move_vectors(target + begin, Pattern(*this), end - begin);
-  } else {
-    std::memset(target + begin, 0, end - begin);
+  target += begin;
+  const size_t length = end - begin;
+  if (!any(std::bit_cast<IVec>(bytes) != 0)) {
+    std::memset(target, 0, length);
+    return;
+  }
+  // The engine copies with wider vectors than wasm has, so a first piece is repeated.
+  constexpr size_t kPiece = 4096;
+  move_vectors(target, Pattern(*this), std::min(length, kPiece));
+  for (size_t done = kPiece; done < length;) {
+    const size_t step = std::min({done, length - done, size_t{kBlockBytes}});
+    std::memcpy(target + done, target, step);
+    done += step;
   }
 }
 

@@ -98,9 +98,9 @@ export const rows = [
       return {inputs: {s0, s1}};
     },
     reference: ({s0, s1}) => ints(broadcastShapes(s0.data, s1.data)),
+    cases: [{inputs: {s0: ints([6, -1]), s1: ints([3, 1, 1])}, expected: ints([3, 6, -1])}],
     bad: [
       {inputs: {s0: ints([2]), s1: ints([3])}, error: /could not be broadcast/},
-      {inputs: {s0: ints([-2]), s1: ints([1])}, error: /negative/},
       {inputs: {s0: ints([2], []), s1: ints([1])}, error: /rank 1/},
       {inputs: {s0: ones(1), s1: ints([1])}, error: /int32/},
     ],

@@ -10,16 +10,13 @@ namespace wasmgrad {
 Shape shape_in(const Tensor& vector, const char* name) {
   require_rank(vector, 1, name);
   Shape shape;
-  for (int axis = 0; axis < vector.size(); ++axis) {
-    const int dimension = vector.data<int>()[axis];
-    require(dimension >= 0, "{} has the negative dimension {}", name, dimension);
-    shape.push_back(dimension);
-  }
+  for (int axis = 0; axis < vector.size(); ++axis) shape.push_back(vector.data<int>()[axis]);
   return shape;
 }
 
 namespace {
 
+// A negative dimension, which stands for an unknown one, is treated like any other.
 Tensor broadcast_args(const Call& call) {
   const Shape shape =
       broadcast_shapes(shape_in(call.input(0), "s0"), shape_in(call.input(1), "s1"));

@@ -4,7 +4,7 @@
 
 namespace wasmgrad {
 
-// The shape that an int32 vector holds. Throws, with `name` in the message, if it is not one.
+// The dimensions in an int32 vector, unchecked. Throws, with `name` in the message, on other ranks.
 Shape shape_in(const Tensor& vector, const char* name);
 
 }  // namespace wasmgrad

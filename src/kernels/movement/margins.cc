@@ -3,6 +3,7 @@
 #include <cstdint>
 
 #include "core/error.h"
+#include "core/runs.h"
 
 namespace wasmgrad {
 
@@ -41,18 +42,27 @@ void pad_box(const Shape& extents, const Tensor& source, const Placement& from,
   // The unwritten part of the block, which loses its margins one axis at a time.
   Shape rest = margins.padded(extents);
   Placement to{offset, contiguous_strides(rest)};
-  const Placement constant{0, Dims::filled(rest.size(), 0)};
-  if (extents.product() == 0) return copy_box(rest, value, constant, target, to);
+  const size_t bytes = value.element_bytes();
+  const size_t block_bytes = rest.product() * bytes;
+  // A block that stays in the cache is quicker to fill whole than margin by margin.
+  const bool filled = extents.product() == 0 || block_bytes <= kBlockBytes;
+  if (filled) {
+    fill_runs(target.mutable_data<std::byte>() + offset * bytes,
+              pattern_of(value.data<std::byte>(), bytes), {block_bytes});
+  }
+  if (extents.product() == 0) return;
+  const auto fill_margin = [&](int axis, int start, int width) {
+    if (filled || width == 0) return;
+    rest[axis] = width;
+    copy_box(rest, value, {0, Dims::filled(rest.size(), 0)}, target,
+             {to.offset + start * to.strides[axis], to.strides});
+  };
   for (int axis = 0; axis < rest.size(); ++axis) {
-    if (!margins.has(axis)) continue;
-    rest[axis] = margins.before[axis];
-    copy_box(rest, value, constant, target, to);
-    const int inside = to.offset + margins.before[axis] * to.strides[axis];
-    rest[axis] = margins.after[axis];
-    to.offset = inside + extents[axis] * to.strides[axis];
-    copy_box(rest, value, constant, target, to);
+    const int before = margins.before[axis];
+    fill_margin(axis, 0, before);
+    fill_margin(axis, before + extents[axis], margins.after[axis]);
     rest[axis] = extents[axis];
-    to.offset = inside;
+    to.offset += before * to.strides[axis];
   }
   copy_box(extents, source, from, target, to);
 }
