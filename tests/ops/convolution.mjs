@@ -54,7 +54,7 @@ function references(depthwise) {
     byInput({dy: given, filter}, attrs) {
       const [whole, dx] = [given, filled(attrs.inputShape, 0)].map((t) => channelsLast(t, attrs));
       const {yShape, forEach} = termsOf(dx.shape, filter.shape, attrs, depthwise);
-const dy = cropped(whole, yShape);
+      const dy = cropped(whole, yShape);
       forEach((o, i, w) => (dx.data[i] += dy.data[o] * filter.data[w]));
       return inFormat(dx, attrs);
     },
@@ -62,7 +62,7 @@ const dy = cropped(whole, yShape);
       const [x, whole] = [inputs.x, inputs.dy].map((t) => channelsLast(t, attrs));
       const gradient = filled(attrs.filterShape, 0);
       const {yShape, forEach} = termsOf(x.shape, gradient.shape, attrs, depthwise);
-const dy = cropped(whole, yShape);
+      const dy = cropped(whole, yShape);
       forEach((o, i, w) => (gradient.data[w] += x.data[i] * dy.data[o]));
       return gradient;
     },
@@ -96,8 +96,8 @@ function callsOf(random, [xShape, filterShape, attrs], depthwise) {
   const x = inFormat(random.floats(xShape), attrs);
   const filter = random.floats(filterShape, -1, 1);
   const {yShape} = termsOf(xShape, filterShape, attrs, depthwise);
-if (random.chance(0.1)) yShape[1] += 2;
-const dy = inFormat(random.floats(yShape), attrs);
+  if (random.chance(0.1)) yShape[1] += 2;
+  const dy = inFormat(random.floats(yShape), attrs);
   return {
     forward: {inputs: {x, filter}, attrs},
     byInput: {inputs: {dy, filter}, attrs: {...attrs, inputShape: x.shape}},
@@ -142,10 +142,11 @@ function family({kernels, fused, rank, depthwise = false, large}) {
     cases: largeCalls.map((calls) => calls[kind]),
     bad: badCalls(kind, legal[kind]),
   }));
-  // A NaN must reach exactly the outputs whose window holds it, through every fused clamp.
-  for (const {forward} of largeCalls) {
-    const x = forward.inputs.x.map((value, i) => ({40: NaN, 333: Infinity})[i] ?? value);
-    rows[0].cases.push({...forward, inputs: {...forward.inputs, x}});
+  // A NaN or an infinity must reach exactly the sums that hold it, through every fused clamp.
+  const spoil = (x) => x.map((value, i) => ({40: NaN, 1333: Infinity})[i] ?? value);
+  for (const {forward, byInput} of largeCalls) {
+    rows[0].cases.push({...forward, inputs: {...forward.inputs, x: spoil(forward.inputs.x)}});
+    rows[1].cases.push({...byInput, inputs: {...byInput.inputs, dy: spoil(byInput.inputs.dy)}});
   }
   return fused ? [...rows, fusedRow(fused, rows[0], legal.forward)] : rows;
 }
@@ -160,6 +161,8 @@ export const rows = [
       [[2, 37, 41, 3], [3, 3, 3, 20], {strides: 2, pad: 'same'}],
       [[1, 46, 47, 16], [2, 3, 16, 10], {strides: 2, pad: 'same'}],
       [[3, 11, 13, 34], [3, 3, 34, 35], {pad: 'same'}],
+      [[5, 15, 14, 9], [3, 3, 9, 17], {pad: 'valid'}],
+      [[1, 7, 8, 66], [3, 3, 66, 70], {pad: 'same'}],
       [[1, 6, 7, 70], [3, 3, 70, 40], {dilations: 2, pad: 2}],
       [[2, 25, 23, 21], [1, 1, 21, 26], {pad: 'valid'}],
       [[1, 24, 24, 9], [3, 3, 9, 1], {pad: 'valid'}],

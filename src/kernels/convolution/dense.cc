@@ -3,10 +3,13 @@
 #include <memory>
 
 #include "core/cache.h"
+#include "core/copy.h"
 #include "core/parallel.h"
+#include "kernels/convolution/mirrored.h"
 #include "linalg/block.h"
 #include "linalg/gemm.h"
 #include "linalg/patches.h"
+#include "linalg/winograd.h"
 #include "xnn/convolution.h"
 
 namespace wasmgrad::dense {
@@ -108,6 +111,10 @@ Tensor convolve(const Window& window, const Tensor& x, const Tensor& filter,
                 const Epilogue& epilogue, Buffer* bias) {
   const int outputs = filter.dim(-1);
   Tensor y = Tensor::uninitialized(DType::kFloat32, window.output_shape(outputs));
+  if (winograd::suits(window, outputs) &&
+      winograd::convolve(window, x.data(), filter, epilogue, y.mutable_data())) {
+    return y;
+  }
   if (prefers_xnnpack(window, outputs, epilogue)) {
     xnn::convolve({window, filter, false, bias, epilogue.low, epilogue.high}, x.data(),
                   y.mutable_data());
@@ -125,20 +132,28 @@ Tensor convolve(const Window& window, const Tensor& x, const Tensor& filter,
 }
 
 Tensor input_gradient(const Window& window, const Tensor& dy, const Tensor& filter) {
-  if (!is_pointwise(window)) {
-    Tensor dx = Tensor::zeros(DType::kFloat32, window.input_shape());
-    PatchScatter(window, dy, filter).add_to(dx.mutable_data());
-    return dx;
-  }
+  const int inputs = window.channels;
   const int outputs = dy.dim(-1);
   Tensor dx = Tensor::uninitialized(DType::kFloat32, window.input_shape());
-  gemm({.rows = dy.size() / outputs,
-        .columns = window.channels,
-        .depth = outputs,
-        .a = {dy.data(), outputs},
-        .b = {filter.data(), outputs, true},
-        .c = dx.mutable_data(),
-        .weights = filter.buffer()});
+  if (is_pointwise(window)) {
+    gemm({.rows = dy.size() / outputs,
+          .columns = inputs,
+          .depth = outputs,
+          .a = {dy.data(), outputs},
+          .b = {filter.data(), outputs, true},
+          .c = dx.mutable_data(),
+          .weights = filter.buffer()});
+    return dx;
+  }
+  const std::optional<Window> mirror = mirrored(window, outputs);
+  if (mirror && winograd::suits(*mirror, inputs)) {
+    const int tap = inputs * outputs;
+    const Tensor reversed =
+        extract_box(filter, {3, 3, outputs, inputs}, {8 * tap, {-3 * tap, -tap, 1, outputs}});
+    if (winograd::convolve(*mirror, dy.data(), reversed, {}, dx.mutable_data())) return dx;
+  }
+  std::fill_n(dx.mutable_data(), dx.size(), 0);
+  PatchScatter(window, dy, filter).add_to(dx.mutable_data());
   return dx;
 }
 
@@ -146,6 +161,10 @@ Tensor filter_gradient(const Window& window, const Tensor& x, const Tensor& dy,
                        const Shape& filter) {
   const int outputs = dy.dim(-1);
   Tensor gradient = Tensor::uninitialized(DType::kFloat32, filter);
+  if (winograd::suits(window, outputs) &&
+      winograd::filter_gradient(window, x.data(), dy, gradient.mutable_data())) {
+    return gradient;
+  }
   multiply_patches(window, x,
                    {.rows = gradient.size() / outputs,
                     .columns = outputs,

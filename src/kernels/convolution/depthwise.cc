@@ -3,6 +3,7 @@
 
 #include "core/copy.h"
 #include "core/parallel.h"
+#include "kernels/convolution/mirrored.h"
 #include "kernels/reduction/reduce.h"
 #include "linalg/depthwise_rows.h"
 #include "linalg/partial_sums.h"
@@ -18,11 +19,6 @@ Window with_channels(Window window, int channels) {
 
 Tensor repeat_channels(const Tensor& x, int times) {
   return times == 1 ? x : broadcast_to(x.reshaped({x.size(), 1}), {x.size(), times});
-}
-
-// With a stride of 1, the adjoint is a convolution of dy with the taps reversed.
-WindowAxis mirrored(const WindowAxis& axis) {
-  return {axis.output, axis.input, axis.taps, 1, axis.dilation, axis.span() - 1 - axis.pad_before};
 }
 
 // Calls visit(tap, x offset, dy offset, count) for the pixels that each tap of a line of the filter
@@ -126,13 +122,11 @@ Tensor input_gradient(const Window& window, const Tensor& dy, const Tensor& filt
   const Window wide = with_channels(window, dy.dim(-1));
   const auto& [rank, batch, channels, depth, height, width] = wide;
   Tensor dx;
-  if (height.stride == 1 && width.stride == 1 && height.span() < 1 << 16 &&
-      width.span() < 1 << 16) {
+  if (const std::optional<Window> mirror = mirrored(wide, channels)) {
     const int taps = wide.taps();
     const Tensor reversed =
         extract_box(filter, {taps, channels}, {(taps - 1) * channels, {-channels, 1}});
-    dx = convolve({rank, batch, channels, depth, mirrored(height), mirrored(width)}, dy, reversed,
-                  {}, nullptr);
+    dx = convolve(*mirror, dy, reversed, {}, nullptr);
   } else {
     dx = Tensor::zeros(DType::kFloat32, wide.input_shape());
     parallel_for(batch * height.input, int64_t{width.output} * filter.size() / 4,

@@ -1,0 +1,190 @@
+#include "linalg/winograd.h"
+
+#include <memory>
+
+#include "core/cache.h"
+#include "core/parallel.h"
+#include "linalg/block.h"
+#include "linalg/partial_sums.h"
+#include "linalg/winograd_tiles.h"
+
+namespace wasmgrad::winograd {
+namespace {
+
+constexpr int kChannelBlock = 64;
+constexpr int kMaxChannels = 2048;
+
+// One cache line more, so that a tile's 16 values do not compete for one set of the cache.
+int plane_stride(int floats) { return round_up(floats, 16) + 16; }
+
+Range block_of(int index, int block, int size) {
+  return {index * block, std::min(size - index * block, block) + index * block};
+}
+
+// The transformed filter: in each plane, the panels of a matrix of inputs x outputs.
+class Filter {
+ public:
+  explicit Filter(const Tensor& filter)
+      : inputs_(filter.dim(2)),
+        stride_(plane_stride(inputs_ * round_up(filter.dim(3), kPanelWidth))),
+        storage_(kPlanes * stride_) {
+    const int outputs = filter.dim(3);
+    parallel_for(ceil_div(outputs, kPanelWidth), inputs_ * 80, [&](int begin, int end) {
+      for (int panel = begin * kPanelWidth; panel < end * kPanelWidth; panel += kPanelWidth) {
+        for (int i = 0; i < inputs_ * 2; ++i) {
+          transform_filter(filter.data() + i / 2 * outputs + panel + i % 2 * kLanes,
+                           inputs_ * outputs, {&storage_[panel * inputs_ + i * kLanes], stride_});
+        }
+      }
+    });
+  }
+
+  Panels panels(int plane) const {
+    return {&storage_[plane * stride_], kPanelWidth, inputs_ * kPanelWidth};
+  }
+
+ private:
+  int inputs_;
+  int stride_;
+  Scratch<float> storage_;
+};
+
+// Each thread's planes of transformed inputs and of values on the output side, and its verdict.
+class Workspace {
+ public:
+  Workspace(int input_floats, int output_floats)
+      : input_stride_(plane_stride(input_floats)),
+        output_stride_(plane_stride(output_floats)),
+        storage_(kPlanes * (input_stride_ + output_stride_) * thread_count()),
+        finite_(thread_count()) {
+    std::fill_n(finite_.data(), thread_count(), true);
+  }
+
+  Planes inputs(int thread) const {
+    return {&storage_[thread * kPlanes * (input_stride_ + output_stride_)], input_stride_};
+  }
+  Planes outputs(int thread) const { return {inputs(thread)[kPlanes], output_stride_}; }
+
+  void report(int thread, bool finite) const {
+    if (!finite) finite_[thread] = false;
+  }
+  bool all_finite() const {
+    return std::count(finite_.data(), finite_.data() + thread_count(), false) == 0;
+  }
+
+ private:
+  int input_stride_;
+  int output_stride_;
+  Scratch<float> storage_;
+  Scratch<bool> finite_;
+};
+
+}  // namespace
+
+bool suits(const Window& window, int output_channels) {
+  for (const WindowAxis& axis : {window.height, window.width}) {
+    if (axis.taps != 3 || axis.stride != 1 || axis.dilation != 1 || axis.output < 4) return false;
+    if (std::abs(axis.pad_before) > 2) return false;
+  }
+  const auto [fewer, more] = std::minmax(window.channels, output_channels);
+  return window.spatial_rank == 2 && fewer >= 8 && more <= kMaxChannels && fewer * more >= 128 &&
+         window.output_shape(1).product() >= 48;
+}
+
+bool convolve(const Window& window, const float* x, const Tensor& filter, const Epilogue& epilogue,
+              float* y) {
+  const int inputs = window.channels;
+  const int outputs = filter.dim(3);
+  const Tiles tiles(window, outputs);
+  const auto make = [&] { return std::make_shared<Filter>(filter); };
+  // With very many tiles the transform of the filter costs too little to keep it.
+  const std::shared_ptr<Filter> weights =
+      tiles.count() <= 1024 && is_reused(*filter.buffer())
+          ? cached<Filter>({filter.buffer(), nullptr, {inputs, outputs}}, make)
+          : make();
+
+  // Few tiles at a time stay in the first-level cache; many share the loads of a large filter.
+  const int tile_block = inputs * outputs <= 32 * 32 ? 12 : 24;
+  const int input_step = round_up(inputs, kLanes);
+  const int output_step = std::min(round_up(outputs, kLanes), kChannelBlock);
+  const Workspace workspace(tile_block * input_step, tile_block * output_step);
+  const int groups = ceil_div(outputs, kChannelBlock);
+  const auto body = [&](int begin, int end, int thread) {
+    const Planes transformed = workspace.inputs(thread);
+    const Planes products = workspace.outputs(thread);
+    for (int index = begin; index < end; ++index) {
+      const Range block = block_of(index / groups, tile_block, tiles.count());
+      const Range columns = block_of(index % groups, kChannelBlock, outputs);
+      if (index == begin || columns.begin == 0) {
+        tiles.transform_input(x, block, {0, inputs}, transformed, input_step);
+      }
+      for (int plane = 0; plane < kPlanes; ++plane) {
+        multiply_block({block.size(), round_up(columns.size(), kLanes), inputs,
+                        Matrix{transformed[plane], input_step},
+                        weights->panels(plane).from(0, columns.begin), products[plane],
+                        output_step});
+      }
+      workspace.report(thread,
+                       tiles.transform_output(products, output_step, block, columns, epilogue, y));
+    }
+  };
+  parallel_for(ceil_div(tiles.count(), tile_block) * groups, 3 * tile_block * inputs * output_step,
+               body);
+  return workspace.all_finite();
+}
+
+bool filter_gradient(const Window& window, const float* x, const Tensor& dy, float* gradient) {
+  constexpr int kTileBlock = 48;
+  const int inputs = window.channels;
+  const int outputs = dy.dim(-1);
+  const Tiles tiles(window, outputs);
+  const int input_step = std::min(round_up(inputs, kLanes), kChannelBlock);
+  const int output_step = std::min(round_up(outputs, kLanes), kChannelBlock);
+  const Workspace workspace(kTileBlock * input_step, kTileBlock * output_step);
+
+  const int row = round_up(outputs, kLanes);
+  const Scratch<float> totals(kPlanes * inputs * row);
+  const int column_groups = ceil_div(outputs, kChannelBlock);
+  const int groups = ceil_div(inputs, kChannelBlock) * column_groups;
+  const int blocks = ceil_div(tiles.count(), kTileBlock);
+  const int slices = PartialSums::slices_for(std::min(blocks / 2, 8 / groups));
+  const PartialSums sums(totals.data(), kPlanes * inputs * row, slices);
+  const auto add_slice = [&](int slice, Range rows, Range columns, int thread) {
+    const Planes left = workspace.inputs(thread);
+    const Planes right = workspace.outputs(thread);
+    const Planes total{sums.slice(slice) + rows.begin * row + columns.begin, inputs * row};
+    const int first = blocks * slice / slices;
+    for (int index = first; index < blocks * (slice + 1) / slices; ++index) {
+      const Range block = block_of(index, kTileBlock, tiles.count());
+      tiles.transform_input(x, block, rows, left, input_step);
+      tiles.transform_gradient(dy.data(), block, columns, right, output_step);
+      for (int plane = 0; plane < kPlanes; ++plane) {
+        multiply_block({rows.size(), round_up(columns.size(), kLanes), block.size(),
+                        Matrix{left[plane], input_step, true},
+                        Panels::in_place({right[plane], output_step}), total[plane], row,
+                        index > first});
+      }
+    }
+  };
+  const int64_t cycles = int64_t{3} * tiles.count() / slices * input_step * output_step;
+  parallel_for(slices * groups, cycles, [&](int begin, int end, int thread) {
+    for (int index = begin; index < end; ++index) {
+      add_slice(index / groups, block_of(index % groups / column_groups, kChannelBlock, inputs),
+                block_of(index % column_groups, kChannelBlock, outputs), thread);
+    }
+  });
+  sums.add_up();
+
+  parallel_for(inputs, 10 * outputs, [&](int begin, int end, int thread) {
+    for (int i = begin; i < end; ++i) {
+      for (int j = 0; j < outputs; j += kLanes) {
+        workspace.report(thread, transform_filter_gradient({&totals[i * row + j], inputs * row},
+                                                           gradient + i * outputs + j,
+                                                           inputs * outputs, outputs - j));
+      }
+    }
+  });
+  return workspace.all_finite();
+}
+
+}  // namespace wasmgrad::winograd

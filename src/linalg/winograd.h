@@ -1,0 +1,19 @@
+// 3x3 convolution by Winograd's F(2x2, 3x3), as 16 matrix products. Its constants are 1 and 1/2, so
+// its error is of the direct sum's order. But it would turn an infinity into NaN: these functions
+// return false if any sum is not finite, and the caller then sums directly.
+#pragma once
+
+#include "core/window.h"
+#include "linalg/epilogue.h"
+
+namespace wasmgrad::winograd {
+
+// Whether the window is a plain 3x3 one, with enough work to pay for the transforms.
+bool suits(const Window& window, int output_channels);
+
+// The filter is [3, 3, input channels, output channels]. The padding may be negative.
+bool convolve(const Window& window, const float* x, const Tensor& filter, const Epilogue& epilogue,
+              float* y);
+bool filter_gradient(const Window& window, const float* x, const Tensor& dy, float* gradient);
+
+}  // namespace wasmgrad::winograd
