@@ -14,6 +14,7 @@ const scalar = (value, dtype) => array([], [value], dtype);
 function longCalls(dtype) {
   const random = new Random('long lines');
   return [
+    [[11, 2], 1],
     [[7, 64], 1],
     [[3, 65], 1],
     [[3, 2049], 1],

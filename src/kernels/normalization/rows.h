@@ -24,15 +24,15 @@ class LongRow {
  public:
   explicit LongRow(int length) : length_(length) {}
 
-  Vec sum(auto term) const {
+  [[gnu::always_inline]] Vec sum(const auto& term) const {
     return fold(0, [](Vec a, Vec b) { return a + b; }, term);
   }
   // Skips NaN.
-  Vec max(auto term) const {
+  [[gnu::always_inline]] Vec max(const auto& term) const {
     return fold(-kInfinity, [](Vec a, Vec b) { return at_least(a, b); }, term);
   }
 
-  void write(float* y, auto value) const {
+  [[gnu::always_inline]] void write(float* y, const auto& value) const {
     int i = 0;
 #pragma clang loop unroll_count(2)
     for (; i + kLanes <= length_; i += kLanes) store(y + i, value(i));
@@ -40,7 +40,7 @@ class LongRow {
   }
 
  private:
-  [[gnu::always_inline]] Vec fold(Vec identity, auto combine, auto term) const {
+  [[gnu::always_inline]] Vec fold(Vec identity, auto combine, const auto& term) const {
     constexpr int kWide = 4 * kLanes;
     constexpr int kSegment = 2048;  // Summed apart, to keep the digits of a long row.
     const int wide = length_ / kWide * kWide;
@@ -78,21 +78,21 @@ class ShortRows {
 
   explicit ShortRows(int length) : end_(length * kLanes) {}
 
-  Vec sum(auto term) const {
+  [[gnu::always_inline]] Vec sum(const auto& term) const {
     Vec total = 0;
 #pragma clang loop unroll(disable)
     for (int i = 0; i < end_; i += kLanes) [[clang::always_inline]]
       total += term(i, kLanes);
     return total;
   }
-  Vec max(auto term) const {
+  [[gnu::always_inline]] Vec max(const auto& term) const {
     Vec largest = -kInfinity;
 #pragma clang loop unroll(disable)
     for (int i = 0; i < end_; i += kLanes) largest = at_least(largest, term(i, kLanes));
     return largest;
   }
 
-  void write(float* y, auto value) const {
+  [[gnu::always_inline]] void write(float* y, const auto& value) const {
 #pragma clang loop unroll(disable)
     for (int i = 0; i < end_; i += kLanes) store(y + i, value(i));
   }

@@ -58,10 +58,10 @@ Tensor multinomial(const Call& call) {
   for (int row = 0; row < logits.dim(0); ++row) {
     double total = 0;
     bool negative = false;
+    const float* weight = weights.data() + row * outcomes;
     for (int i = 0; i < outcomes; ++i) {
-      const float weight = weights.data()[row * outcomes + i];
-      negative |= weight < 0;
-      totals[i] = total += weight;
+      negative |= weight[i] < 0;
+      totals[i] = total += weight[i];
     }
     require(!negative && total > 0 && std::isfinite(total),
             "row {} is no distribution: its probabilities must be finite, not negative, and not "

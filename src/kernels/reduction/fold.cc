@@ -1,5 +1,7 @@
 #include "kernels/reduction/fold.h"
 
+#include <array>
+
 namespace wasmgrad {
 namespace {
 
@@ -12,9 +14,18 @@ void fold_rows(const FoldLoops& loops, const uint32_t* x, uint32_t* y, const Lin
                int segments) {
   const int length = lines.length;
   if (length <= kMaxShortRow) {
-    return parallel_for(lines.outer, length / 4 + 2, [&](int begin, int end) {
-      loops.short_rows(x + begin * length, y + begin, end - begin, length);
+    const int groups = lines.outer / kLanes;
+    parallel_for(groups, length + 4, [&](int begin, int end) {
+      loops.short_rows(x + begin * kLanes * length, y + begin * kLanes, end - begin, length,
+                       length);
     });
+    // Each row left over stands for all four of a group, so that equal rows give equal results.
+    for (int row = groups * kLanes; row < lines.outer; ++row) {
+      std::array<uint32_t, kLanes> results;
+      loops.short_rows(x + row * length, results.data(), 1, length, 0);
+      y[row] = results[0];
+    }
+    return;
   }
   parallel_for(lines.outer * segments, std::min(length, kRowSegment) / 4, [&](int begin, int end) {
     int done = begin % segments * kRowSegment;
@@ -31,12 +42,23 @@ void fold_rows(const FoldLoops& loops, const uint32_t* x, uint32_t* y, const Lin
 void fold_columns(const FoldLoops& loops, const uint32_t* x, uint32_t* y, const Lines& lines,
                   int segments) {
   const int cycles = std::min(lines.length, kColumnSegment) / 4 + 1;
-  for_each_strip(lines.outer * segments, lines.inner, cycles, [&](const Strip& strip) {
+  const int inner = lines.inner;
+  if (segments == 1 && inner < FoldLoops::kWide) {
+    return parallel_for(lines.outer, cycles * inner + 8, [&](int begin, int end) {
+      loops.narrow_columns(x + begin * lines.length * inner, y + begin * inner,
+                           {end - begin, lines.length, inner}, inner);
+    });
+  }
+  for_each_strip(lines.outer * segments, inner, cycles, [&](const Strip& strip) {
     const int plane = segments == 1 ? strip.plane : strip.plane / segments;
     const int row = (strip.plane - plane * segments) * kColumnSegment;
-    loops.columns(x + (plane * lines.length + row) * lines.inner + strip.column,
-                  y + strip.plane * lines.inner + strip.column,
-                  std::min(lines.length - row, kColumnSegment), lines.inner, strip.width);
+    const int rows = std::min(lines.length - row, kColumnSegment);
+    const uint32_t* from = x + (plane * lines.length + row) * inner + strip.column;
+    uint32_t* to = y + strip.plane * inner + strip.column;
+    const int narrow = strip.width % FoldLoops::kWide;
+    const int wide = strip.width - narrow;
+    if (wide > 0) loops.wide_columns(from, to, rows, inner, wide);
+    if (narrow > 0) loops.narrow_columns(from + wide, to + wide, {1, rows, inner}, narrow);
   });
 }
 

@@ -19,9 +19,15 @@ namespace wasmgrad {
 
 // The only code instantiated per operation. Elements are moved as bits, whatever their dtype.
 struct FoldLoops {
-  void (*short_rows)(const uint32_t* x, uint32_t* y, int rows, int length);
+  static constexpr int kWide = 4 * kLanes;
+
+  // Takes `groups` times four rows, which start `stride` apart.
+  void (*short_rows)(const uint32_t* x, uint32_t* y, int groups, int length, int stride);
   void (*long_row)(const uint32_t* x, uint32_t* y, int length);
-  void (*columns)(const uint32_t* x, uint32_t* y, int rows, int stride, int width);
+  // The first `width` columns of one plane, a multiple of kWide.
+  void (*wide_columns)(const uint32_t* x, uint32_t* y, int rows, int stride, int width);
+  // The first `width` columns of each plane, fewer than kWide.
+  void (*narrow_columns)(const uint32_t* x, uint32_t* y, const Lines& planes, int width);
 };
 
 Tensor fold_lines(const FoldLoops& loops, const Tensor& x, const Lines& lines, const Shape& shape);
@@ -30,13 +36,13 @@ template <typename Op>
 class Fold {
  public:
   static Tensor pass(const Tensor& x, const Lines& lines, const Shape& shape) {
-    static constexpr FoldLoops kLoops = {short_rows, long_row, columns};
+    static constexpr FoldLoops kLoops = {short_rows, long_row, wide_columns, narrow_columns};
     return fold_lines(kLoops, x, lines, shape);
   }
 
  private:
   using V = decltype(Op::combine({}, {}));
-  static constexpr int kWide = 4 * kLanes;
+  static constexpr int kWide = FoldLoops::kWide;
 
   // Four running values, so that no instruction waits for the one before.
   struct Four {
@@ -59,27 +65,30 @@ class Fold {
     store_first(y, std::bit_cast<UVec>(value), count);
   }
 
-  // Four rows at a time, so that one transpose serves for four folds across lanes.
-  static void short_rows(const uint32_t* x, uint32_t* y, int rows, int length) {
+  // One transpose serves for four folds across lanes.
+  static void short_rows(const uint32_t* x, uint32_t* y, int groups, int length, int stride) {
+    const uint32_t* const end = y + groups * kLanes;
+    if (length == 2 && stride == 2) {
+#pragma clang loop unroll(disable)
+      for (; y < end; x += 2 * kLanes, y += kLanes) {
+        const V low = load<V>(x), high = load<V>(x + kLanes);
+        store(y, Op::combine(__builtin_shufflevector(low, high, 0, 2, 4, 6),
+                             __builtin_shufflevector(low, high, 1, 3, 5, 7)));
+      }
+    }
     const int tail = (length - 1) / kLanes * kLanes;
     const IVec mask = IVec{0, 1, 2, 3} < length - tail;
-    for (int row = 0; row < rows; row += kLanes) {
-      const uint32_t* x0 = x + row * length;
-      const uint32_t* x1 = row + 1 < rows ? x0 + length : x0;
-      const uint32_t* x2 = row + 2 < rows ? x1 + length : x0;
-      const uint32_t* x3 = row + 3 < rows ? x2 + length : x0;
-      Four four{load_masked(x0 + tail, mask), load_masked(x1 + tail, mask),
-                load_masked(x2 + tail, mask), load_masked(x3 + tail, mask)};
+    for (; y < end; x += kLanes * stride, y += kLanes) {
+      const uint32_t* last = x + tail;
+      Four four{load_masked(last, mask), load_masked(last + stride, mask),
+                load_masked(last + 2 * stride, mask), load_masked(last + 3 * stride, mask)};
 #pragma clang loop unroll(disable)
-      for (int i = 0; i < tail; i += kLanes) {
-        four = {Op::combine(four.a, load<V>(x0 + i)), Op::combine(four.b, load<V>(x1 + i)),
-                Op::combine(four.c, load<V>(x2 + i)), Op::combine(four.d, load<V>(x3 + i))};
-      }
+      for (const uint32_t* at = x; at != last; at += kLanes) four.take(at, stride);
       Vec a = std::bit_cast<Vec>(four.a), b = std::bit_cast<Vec>(four.b);
       Vec c = std::bit_cast<Vec>(four.c), d = std::bit_cast<Vec>(four.d);
       transpose(a, b, c, d);
       four = {std::bit_cast<V>(a), std::bit_cast<V>(b), std::bit_cast<V>(c), std::bit_cast<V>(d)};
-      write(y + row, four.total(), rows - row);
+      store(y, four.total());
     }
   }
 
@@ -96,13 +105,12 @@ class Fold {
     write(y, Op::combine(total, total.yxwz), 1);
   }
 
-  static void columns(const uint32_t* x, uint32_t* y, int rows, int stride, int width) {
+  static void wide_columns(const uint32_t* x, uint32_t* y, int rows, int stride, int width) {
     // With more rows at once, a stride of a power of two would overfill a set of the L1 cache.
     constexpr int kBandRows = 8;
-    const int wide = width / kWide * kWide;
-    for (int band = 0; band < rows && wide > 0; band += kBandRows) {
+    for (int band = 0; band < rows; band += kBandRows) {
       const int band_rows = std::min(rows - band, kBandRows);
-      for (int column = 0; column < wide; column += kWide) {
+      for (int column = 0; column < width; column += kWide) {
         const uint32_t* from = x + band * stride + column;
         Four four;
 #pragma clang loop unroll(disable)
@@ -114,14 +122,20 @@ class Fold {
         store(y + column + 3 * kLanes, four.d);
       }
     }
-    for (int column = wide; column < width; column += kLanes) {
-      Four four;
-      int row = 0;
+  }
+
+  static void narrow_columns(const uint32_t* x, uint32_t* y, const Lines& planes, int width) {
+    const auto [count, rows, stride] = planes;
+    for (int plane = 0; plane < count; ++plane, x += rows * stride, y += stride) {
+      for (int column = 0; column < width; column += kLanes) {
+        Four four;
+        int row = 0;
 #pragma clang loop unroll(disable)
-      for (; row + 4 <= rows; row += 4) four.take(x + row * stride + column, stride);
+        for (; row + 4 <= rows; row += 4) four.take(x + row * stride + column, stride);
 #pragma clang loop unroll(disable)
-      for (; row < rows; ++row) four.a = Op::combine(four.a, load<V>(x + row * stride + column));
-      write(y + column, four.total(), width - column);
+        for (; row < rows; ++row) four.a = Op::combine(four.a, load<V>(x + row * stride + column));
+        write(y + column, four.total(), width - column);
+      }
     }
   }
 };

@@ -7,7 +7,6 @@
 #include "core/copy.h"
 #include "core/iteration.h"
 #include "core/kernel.h"
-#include "core/map.h"
 #include "kernels/reduction/fold.h"
 #include "kernels/reduction/plan.h"
 
@@ -23,11 +22,18 @@ struct Add {
 
 constexpr Reducer kSum = {Fold<Add<Vec>>::pass, Fold<Add<UVec>>::pass, 0};
 
-Vec divide(Vec a, Vec b) { return a / b; }
-
 Tensor divided_by_terms(const Tensor& x, const ReductionPlan& plan) {
-  const Tensor terms = Tensor::scalar(static_cast<float>(plan.terms()));
-  return map(kMapped<divide, 16>, {&x, &terms});
+  Tensor y = Tensor::uninitialized(DType::kFloat32, x.shape());
+  const auto terms = static_cast<float>(plan.terms());
+  const float* from = x.data();
+  float* to = y.mutable_data();
+  parallel_for(ceil_div(y.size(), kLanes), 3, [=, size = y.size()](int begin, int end) {
+#pragma clang loop unroll(disable)
+    for (int i = begin * kLanes; i < end * kLanes; i += kLanes) {
+      store_first(to + i, load(from + i) / terms, size - i);
+    }
+  });
+  return y;
 }
 
 // The totals take 64 bits, where they neither wrap nor round.

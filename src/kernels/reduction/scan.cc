@@ -1,6 +1,8 @@
 // Running sums and products along an axis, and the recurrence that their derivatives are made of.
 #include "kernels/reduction/scan.h"
 
+#include <type_traits>
+
 #include "core/convert.h"
 #include "core/kernel.h"
 
@@ -18,6 +20,11 @@ struct Scan {
         exclusive(call.attribute("exclusive").flag()),
         reverse(call.attribute("reverse").flag()) {}
 };
+
+// The running value for elements of type T. Floats run in double precision, so that a long line
+// keeps its digits and its range. Integers are read as uint32_t, so that they wrap.
+template <typename T>
+using Running = std::conditional_t<std::is_same_v<T, float>, double, T>;
 
 template <typename T, bool kProduct>
 void accumulate(const T* x, T* y, const Scan& scan) {
