@@ -1,5 +1,6 @@
 // Runs real graph models on the built package, and compares every output with tfjs-backend-wasm's,
-// or with the cpu backend's where that cannot run the model.
+// or with the cpu backend's where that cannot run the model, or runs it wrongly. (It casts 0.003 to
+// false, and so loses most of handtrack's detections.)
 //
 //   node scripts/check-models.mjs [REGEX]
 import {createRequire} from 'node:module';
@@ -7,7 +8,7 @@ import {createRequire} from 'node:module';
 import {installModels, loadModel, modelNames, runModel, seededInputs} from './lib/graph-models.mjs';
 import {main, SetupError} from './lib/process.mjs';
 
-/** @typedef {{name: string, shape: number[], dtype: string, values: ArrayLike<number>}} Output */
+/** @typedef {{shape: number[], dtype: string, values: ArrayLike<number>}} Output */
 
 /** Of each output's largest magnitude. */
 const TOLERANCE = 5e-3;
@@ -31,8 +32,7 @@ async function outputsOn(backend, folder, name) {
   const inputs = seededInputs(tf, model);
   try {
     const tensors = await runModel(model, inputs);
-    const outputs = tensors.map((tensor, i) => ({
-      name: model.outputNodes[i],
+    const outputs = tensors.map((tensor) => ({
       shape: tensor.shape,
       dtype: tensor.dtype,
       values: tensor.dataSync(),
@@ -51,8 +51,7 @@ async function outputsOn(backend, folder, name) {
  * @param {Output} expected
  */
 function relativeError(actual, expected) {
-  const [got, want] = [actual, expected].map(({dtype, shape}) => `${dtype} [${shape}]`);
-  if (got !== want) throw new Error(`${actual.name} is ${got}, want ${want}`);
+  if (actual.dtype !== expected.dtype || `${actual.shape}` !== `${expected.shape}`) return Infinity;
   let difference = 0;
   let largest = 0;
   for (let i = 0; i < expected.values.length; i++) {
@@ -64,21 +63,29 @@ function relativeError(actual, expected) {
 }
 
 /**
+ * @param {Output[]} actual
+ * @param {Output[]} expected
+ */
+const largestError = (actual, expected) =>
+  Math.max(...expected.map((output, i) => relativeError(actual[i], output)));
+
+/**
  * @param {string} folder
  * @param {string} name
- * @returns {Promise<string>} How close it came. Throws if not close enough.
+ * @returns {Promise<{error: number, reference: string}>}
  */
-async function check(folder, name) {
-  const actual = await outputsOn('wasmgrad', folder, name);
-  let reference = 'wasm';
-  const expected = await outputsOn(reference, folder, name).catch(() =>
-    outputsOn((reference = 'cpu'), folder, name),
-  );
-  const errors = expected.map((output, i) => relativeError(actual[i], output));
-  const wrong = errors.findIndex((error) => !(error <= TOLERANCE));
-  const describe = (/** @type {number} */ error) => `${error.toExponential(1)} from ${reference}`;
-  if (wrong >= 0) throw new Error(`${actual[wrong].name} is ${describe(errors[wrong])}`);
-  return describe(Math.max(...errors));
+async function compare(folder, name) {
+  const ours = await outputsOn('wasmgrad', folder, name);
+  const wasm = await outputsOn('wasm', folder, name).catch(() => undefined);
+  const fromWasm = wasm && {error: largestError(ours, wasm), reference: 'wasm'};
+  if (fromWasm && fromWasm.error <= TOLERANCE) return fromWasm;
+
+  const cpu = await outputsOn('cpu', folder, name);
+  const error = largestError(ours, cpu);
+  if (!wasm || !fromWasm) return {error, reference: 'cpu (wasm cannot run it)'};
+  const betweenThem = largestError(wasm, cpu);
+  if (betweenThem <= TOLERANCE) return fromWasm;
+  return {error, reference: `cpu (wasm is ${betweenThem.toExponential(1)} from cpu)`};
 }
 
 await main(async () => {
@@ -87,8 +94,10 @@ await main(async () => {
   let agreeing = 0;
   for (const name of names) {
     try {
-      console.log(`ok    ${name.padEnd(28)}${await check(folder, name)}`);
-      agreeing++;
+      const {error, reference} = await compare(folder, name);
+      const verdict = error <= TOLERANCE ? 'ok  ' : 'FAIL';
+      console.log(`${verdict}  ${name.padEnd(28)}${error.toExponential(1)} from ${reference}`);
+      if (error <= TOLERANCE) agreeing++;
     } catch (error) {
       console.log(`FAIL  ${name.padEnd(28)}${error}`);
     }
