@@ -14,7 +14,7 @@ class Points {
   // The last axis of `indices` holds the coordinates.
   Points(const Tensor& indices, const Shape& table) {
     require(indices.rank() >= 1, "indices must have rank 1 or more");
-    require(table.size() >= 1, "the indexed tensor must have rank 1 or more");
+    require(!table.empty(), "the indexed tensor must have rank 1 or more");
     const int depth = indices.dim(-1);
     require(depth <= table.size(), "indices with {} coordinates do not fit the shape {}", depth,
             table);
