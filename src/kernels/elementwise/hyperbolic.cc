@@ -35,13 +35,13 @@ struct Acosh {
   static constexpr int kCycles = 80;
   static Vec value(Vec x) { return acosh(x); }
   // Factored, because x * x - 1 loses its digits near 1. The bound takes over where it overflows.
-  static Vec gradient(Vec dy, Vec x) { return dy / at_most(sqrt((x - 1) * (x + 1)), abs(x)); }
+  static Vec gradient(Vec dy, Vec x) { return dy / at_most(abs(sqrt((x - 1) * (x + 1))), abs(x)); }
 };
 
 struct Atanh {
   static constexpr int kCycles = 70;
   static Vec value(Vec x) { return atanh(x); }
-  static Vec gradient(Vec dy, Vec x) { return dy / ((1 - x) * (1 + x)); }
+  static Vec gradient(Vec dy, Vec x) { return dy / (1 - x) / (1 + x); }
 };
 
 constexpr Kernel kKernels[] = {

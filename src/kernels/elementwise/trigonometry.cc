@@ -7,6 +7,15 @@
 namespace wasmgrad {
 namespace {
 
+Vec angle(Vec a, Vec b) { return atan2(a, b); }
+
+// In double precision, where the squares neither overflow nor vanish.
+Vec angle_gradient_a(Vec dy, Vec a, Vec b) {
+  return dy * in_double([](Wide y, Wide x) { return x / (x * x + y * y); }, a, b);
+}
+
+Vec angle_gradient_b(Vec dy, Vec a, Vec b) { return -angle_gradient_a(dy, b, a); }
+
 struct Sin {
   static constexpr int kCycles = 90;
   static Vec value(Vec x) { return sin(x); }
@@ -40,17 +49,8 @@ struct Acos {
 struct Atan {
   static constexpr int kCycles = 80;
   static Vec value(Vec x) { return atan(x); }
-  static Vec gradient(Vec dy, Vec x) { return dy / madd(x, x, 1); }
+  static Vec gradient(Vec dy, Vec x) { return angle_gradient_a(dy, x, 1); }
 };
-
-Vec angle(Vec a, Vec b) { return atan2(a, b); }
-
-// In double precision, where the squares neither overflow nor vanish.
-Vec angle_gradient_a(Vec dy, Vec a, Vec b) {
-  return dy * in_double([](Wide y, Wide x) { return x / (x * x + y * y); }, a, b);
-}
-
-Vec angle_gradient_b(Vec dy, Vec a, Vec b) { return -angle_gradient_a(dy, b, a); }
 
 constexpr Kernel kKernels[] = {
     unary<Acos>("Acos"),
