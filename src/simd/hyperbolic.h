@@ -20,7 +20,7 @@ namespace math_detail {
   const Vec half_exp = scaled_exp<-1>(a);
   const Vec square = a * a;
   const Vec series =
-      madd(a * square, polynomial(square, 0.166667163F, 0.00833028369F, 0.000203721938F), a);
+      madd(a * square, polynomial<0.166667163F, 0.00833028369F, 0.000203721938F>(square), a);
   return times_sign(select(a < 1, series, half_exp - 0.25F / half_exp), x);
 }
 

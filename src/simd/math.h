@@ -5,6 +5,7 @@
 
 #include <limits>
 
+#include "simd/constant.h"
 #include "simd/vec.h"
 
 namespace wasmgrad {
@@ -13,17 +14,8 @@ inline constexpr float kInfinity = std::numeric_limits<float>::infinity();
 inline constexpr float kNaN = std::numeric_limits<float>::quiet_NaN();
 inline constexpr float kLn2 = 0.693147181F;
 
-// c0 + c1 x + c2 x^2 + ...
-template <typename... Floats>
-[[gnu::always_inline]] inline Vec polynomial(Vec x, float c0, Floats... higher) {
-  if constexpr (sizeof...(higher) == 0) {
-    return c0;
-  } else {
-    return madd(polynomial(x, higher...), x, c0);
-  }
-}
-
-inline IVec sign_bit(Vec x) { return bits_of(x) & std::numeric_limits<int32_t>::min(); }
+inline IVec sign_bit(Vec x) { return bits_of(x) & bits_of(constant<-0.0F>()); }
+inline Vec minus_abs(Vec x) { return from_bits(bits_of(x) | bits_of(constant<-0.0F>())); }
 // Negates the lanes of x in which `sign` has its sign bit set.
 inline Vec times_sign(Vec x, Vec sign) { return from_bits(bits_of(x) ^ sign_bit(sign)); }
 
@@ -49,18 +41,20 @@ template <int kBias, bool kExact = true>
   // The high part has few bits, so its product with n is exact even without a fused multiply-add.
   constexpr float kLn2High = 0.693359375F;
   constexpr float kLn2Low = -2.12194440e-4F;
-  const Vec rounded = madd(x, kLog2E, kRounder + kBias);
-  const Vec n = rounded - (kRounder + kBias);
-  const Vec r = kExact ? madd(n, -kLn2Low, madd(n, -kLn2High, x)) : madd(n, -kLn2, x);
+  const Vec rounder = constant<kRounder + kBias>();
+  const Vec rounded = madd(x, constant<kLog2E>(), rounder);
+  const Vec n = rounded - rounder;
+  const Vec r = kExact ? madd(n, constant<-kLn2Low>(), madd(n, constant<-kLn2High>(), x))
+                       : madd(n, constant<-kLn2>(), x);
   const Vec tail =
-      polynomial(r, 0.49999997F, 0.166665435F, 0.0416672006F, 0.00836653821F, 0.00138825143F);
+      polynomial<0.49999997F, 0.166665435F, 0.0416672006F, 0.00836653821F, 0.00138825143F>(r);
   return {std::bit_cast<UVec>(rounded), madd(r * r, tail, r)};
 }
 
 // log(1 + f), for 1 + f in [sqrt(1/2), sqrt(2)].
 [[gnu::always_inline]] inline Vec log1p_near_zero(Vec f) {
-  const Vec tail = polynomial(f, -0.499999911F, 0.333339512F, -0.250017554F, 0.199620739F,
-                              -0.16570507F, 0.149179608F, -0.143075198F, 0.0873486921F);
+  const Vec tail = polynomial<-0.499999911F, 0.333339512F, -0.250017554F, 0.199620739F,
+                              -0.16570507F, 0.149179608F, -0.143075198F, 0.0873486921F>(f);
   return madd(f * f, tail, f);
 }
 
@@ -94,8 +88,8 @@ struct SplitLog {
 template <int kPower>
 [[gnu::always_inline]] inline Vec scaled_exp(Vec x) {
   using namespace math_detail;
-  const auto [biased, excess] =
-      split_exp<2 * kExponentBias + kPower>(at_most(at_least(x, -104), 90));
+  const auto [biased, excess] = split_exp<2 * kExponentBias + kPower>(
+      at_most(at_least(x, constant<-104.0F>()), constant<90.0F>()));
   // 2^n may lie outside float32, so it is applied in two halves.
   const UVec half = biased >> 1;
   const Vec scale = with_exponent_field(half);
@@ -108,9 +102,9 @@ template <int kPower>
 [[gnu::always_inline]] inline Vec exp_nonpositive(Vec x) {
   using namespace math_detail;
   // The scale is 2^32 too large, which keeps it normal when the result is not.
-  const auto [biased, excess] = split_exp<kExponentBias + 32>(at_least(x, -104));
+  const auto [biased, excess] = split_exp<kExponentBias + 32>(at_least(x, constant<-104.0F>()));
   const Vec scale = with_exponent_field(biased);
-  return madd(excess, scale, scale) * 0x1p-32F;
+  return madd(excess, scale, scale) * constant<0x1p-32F>();
 }
 
 [[gnu::always_inline]] inline Vec expm1(Vec x) {
@@ -125,14 +119,14 @@ template <int kPower>
 // A cheaper expm1 for x <= 0 or NaN.
 [[gnu::always_inline]] inline Vec expm1_nonpositive(Vec x) {
   using namespace math_detail;
-  const auto [biased, excess] = split_exp<kExponentBias, false>(at_least(x, -18));
+  const auto [biased, excess] = split_exp<kExponentBias, false>(at_least(x, constant<-18.0F>()));
   const Vec scale = with_exponent_field(biased);
-  return madd(excess, scale, scale - 1);
+  return madd(excess, scale, scale - constant<1.0F>());
 }
 
 [[gnu::always_inline]] inline Vec log(Vec x) {
   const auto [exponent, mantissa] = math_detail::split_log(x);
-  return madd(exponent, kLn2, math_detail::log1p_near_zero(mantissa - 1));
+  return madd(exponent, constant<kLn2>(), math_detail::log1p_near_zero(mantissa - 1));
 }
 
 [[gnu::always_inline]] inline Vec log1p(Vec x) {
@@ -144,28 +138,29 @@ template <int kPower>
 }
 
 [[gnu::always_inline]] inline Vec tanh(Vec x) {
-  const Vec e = expm1_nonpositive(-2 * abs(x));
-  return times_sign(abs(e / (e + 2)), x);
+  const Vec e = expm1_nonpositive(minus_abs(x + x));
+  return times_sign(abs(e / (e + constant<2.0F>())), x);
 }
 
 [[gnu::always_inline]] inline Vec sigmoid(Vec x) {
-  const Vec e = exp_nonpositive(-abs(x));
-  return at_least(e, keep(x >= 0, 1)) / (1 + e);  // The numerator is e for x < 0, and else 1.
+  const Vec e = exp_nonpositive(minus_abs(x));
+  const Vec one = constant<1.0F>();
+  return at_least(e, keep(x >= 0, one)) / (one + e);  // The numerator is e for x < 0, and else 1.
 }
 
 // log(1 + e^x) = max(x, 0) + log1p(e^-|x|)
 [[gnu::always_inline]] inline Vec softplus(Vec x) {
-  const Vec e = exp_nonpositive(-abs(x));
-  const Vec tail = polynomial(e, -0.499996483F, 0.33321324F, -0.248571649F, 0.191536576F,
-                              -0.137538075F, 0.0792045966F, -0.0300658252F, 0.00536483247F);
+  const Vec e = exp_nonpositive(minus_abs(x));
+  const Vec tail = polynomial<-0.499996483F, 0.33321324F, -0.248571649F, 0.191536576F,
+                              -0.137538075F, 0.0792045966F, -0.0300658252F, 0.00536483247F>(e);
   return at_least(x, 0) + madd(e * e, tail, e);
 }
 
 // erf(a) = 1 - e^(-a (1 + p(a))) on [0, 4], past which it rounds to 1.
 [[gnu::always_inline]] inline Vec erf(Vec x) {
-  const Vec a = at_most(abs(x), 4);
-  const Vec p = polynomial(a, 0.128379211F, 0.636616468F, 0.102814496F, -0.0193219464F,
-                           0.000206028897F, 0.00125152711F, -0.000380924903F, 4.06978215e-05F);
+  const Vec a = at_most(abs(x), constant<4.0F>());
+  const Vec p = polynomial<0.128379211F, 0.636616468F, 0.102814496F, -0.0193219464F,
+                           0.000206028897F, 0.00125152711F, -0.000380924903F, 4.06978215e-05F>(a);
   return times_sign(abs(expm1_nonpositive(-madd(a, p, a))), x);
 }
 

@@ -6,20 +6,11 @@
 namespace wasmgrad {
 namespace {
 
-template <typename... Doubles>
-Wide wide_polynomial(Wide x, double c0, Doubles... higher) {
-  if constexpr (sizeof...(higher) == 0) {
-    return c0;
-  } else {
-    return madd(wide_polynomial(x, higher...), x, c0);
-  }
-}
-
 // For m in [sqrt(1/2), sqrt(2)], to a relative 5e-12.
 Wide log2_near_one(Wide m) {
   const Wide s = (m - 1) / (m + 1);
-  return s * wide_polynomial(s * s, 2.885390081792076, 0.9617966724120213, 0.5770837012016592,
-                             0.4116673699912473, 0.3408118274260762);
+  return s * polynomial<2.885390081792076, 0.9617966724120213, 0.5770837012016592,
+                        0.4116673699912473, 0.3408118274260762>(s * s);
 }
 
 // To a relative 5e-11, wherever float32 can tell.
@@ -30,9 +21,9 @@ Wide exp2(Wide x) {
   const Wide rounded = x + kBiasedRounder;
   const Wide r = x - (rounded - kBiasedRounder);
   return std::bit_cast<Wide>(std::bit_cast<Words>(rounded) << 52) *
-         wide_polynomial(r, 1, 0.6931471807045468, 0.2402265106655134, 0.05550410365940697,
-                         0.009618038133192114, 0.001333393508826603, 0.0001546675597601392,
-                         1.519615043759511e-05);
+         polynomial<1.0, 0.6931471807045468, 0.2402265106655134, 0.05550410365940697,
+                    0.009618038133192114, 0.001333393508826603, 0.0001546675597601392,
+                    1.519615043759511e-05>(r);
 }
 
 IVec is_whole(Vec x) { return __builtin_wasm_trunc_f32x4(x) == x; }

@@ -35,8 +35,8 @@ struct Reduced {
       x);
   const Vec z = r * r;
   return {std::bit_cast<UVec>(low_words(rounded(widen_low(x)), rounded(widen_high(x)))),
-          madd(r * z, polynomial(z, -0.166666552F, 0.00833215564F, -0.00019514632F), r),
-          polynomial(z, 1, -0.5F, 0.0416666195F, -0.00138866727F, 2.43827217e-05F)};
+          madd(r * z, polynomial<-0.166666552F, 0.00833215564F, -0.00019514632F>(z), r),
+          polynomial<1.0F, -0.5F, 0.0416666195F, -0.00138866727F, 2.43827217e-05F>(z)};
 }
 
 // The C library reduces the rare huge angles, one lane at a time.

@@ -12,9 +12,30 @@ const POINTS = Number(process.env.POINTS ?? 20_000);
 
 // In ulps: the value, and the gradient.
 const BOUNDS = {
-  Acos: [9, 9], Acosh: [9, 9], Asin: [9, 9], Asinh: [9, 9], Atan: [9, 9], Atanh: [9, 9], Cos: [9, 9], Cosh: [9, 9],
-  Elu: [9, 9], Erf: [9, 9], Exp: [9, 9], Expm1: [9, 9], Log: [9, 9], Log1p: [9, 9], Reciprocal: [9, 9], Rsqrt: [9, 9],
-  Selu: [9, 9], Sigmoid: [9, 9], Sin: [9, 9], Sinh: [9, 9], Softplus: [9, 9], Sqrt: [9, 9], Tan: [9, 9], Tanh: [9, 9],
+  Acos: [1.5, 2.5],
+  Acosh: [3, 3],
+  Asin: [2.5, 2.5],
+  Asinh: [3, 2.5],
+  Atan: [3, 1],
+  Atanh: [3.5, 3],
+  Cos: [2, 2],
+  Cosh: [2, 2],
+  Elu: [1.5, 1],
+  Erf: [3, 2],
+  Exp: [1.5, 1.5],
+  Expm1: [2, 1.5],
+  Log: [1.5, 0.5],
+  Log1p: [2, 2],
+  Reciprocal: [0.5, 2.5],
+  Rsqrt: [1.5, 6],
+  Selu: [2.5, 2.5],
+  Sigmoid: [3, 1],
+  Sin: [2, 2],
+  Sinh: [2, 2],
+  Softplus: [3, 3],
+  Sqrt: [0.5, 1.5],
+  Tan: [4, 7],
+  Tanh: [3, 3],
 };
 
 // These slopes lose relative precision as they vanish, so their error is in ulps of 1.
@@ -73,7 +94,8 @@ describe('accuracy', () => {
     const f = (x) => tf.engine().runKernel(name, {x});
     const [valueBound, slopeBound] = BOUNDS[name];
 
-    it(`${name} is within ${valueBound} ulps`, () => assertWithin(name, valueBound, f, value, [xs]));
+    it(`${name} is within ${valueBound} ulps`, () =>
+      assertWithin(name, valueBound, f, value, [xs]));
 
     it(`${name}'s gradient is within ${slopeBound} ulps`, () => {
       const scale = ABSOLUTE_SLOPES.includes(name) ? 1 : undefined;
@@ -89,7 +111,19 @@ describe('accuracy', () => {
   }
 
   it('odd functions keep the sign of zero', () => {
-    for (const name of ['asin', 'asinh', 'atan', 'atanh', 'erf', 'expm1', 'log1p', 'sin', 'sinh', 'tan', 'tanh']) {
+    for (const name of [
+      'asin',
+      'asinh',
+      'atan',
+      'atanh',
+      'erf',
+      'expm1',
+      'log1p',
+      'sin',
+      'sinh',
+      'tan',
+      'tanh',
+    ]) {
       assert.deepEqual(evaluate(tf[name], [0, -0]), [0, -0], name);
     }
   });
@@ -124,12 +158,21 @@ describe('accuracy', () => {
 
   it('Pow with one exponent is within 1.5 ulps', () => {
     for (const b of [-16, -2, -1, -0.5, 0.5, 2, 3, 5, 16]) {
-      assertWithin(`Pow ${b}`, 1.5, (a) => tf.pow(a, b), (a) => pow(a, b), [xs]);
+      assertWithin(
+        `Pow ${b}`,
+        1.5,
+        (a) => tf.pow(a, b),
+        (a) => pow(a, b),
+        [xs],
+      );
     }
   });
 
   it('Pow is exact when float32 holds the result', () => {
     const exponents = range(11);
-    assert.deepEqual(evaluate((b) => tf.pow(10, b), exponents), exponents.map((b) => Number(`1e${b}`)));
+    assert.deepEqual(
+      evaluate((b) => tf.pow(10, b), exponents),
+      exponents.map((b) => Number(`1e${b}`)),
+    );
   });
 });

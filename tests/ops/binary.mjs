@@ -56,13 +56,24 @@ function comparison(name, f) {
 const logical = (name, f) => elementwise(name, AB, f, {dtypes: ['bool'], output: 'bool'});
 
 // Rows on both sides of each length at which the loop changes its method, in every layout.
-const LAYOUTS = [1, 2, 3, 4, 5, 8, 15, 16, 17, 32, 48, 95, 96, 97, 1030].flatMap((columns) => {
-  const rows = Math.ceil(2200 / columns);
+const LAYOUTS = [1, 2, 3, 4, 5, 8, 15, 16, 17, 32, 48, 95, 96, 97, 512, 1030].flatMap((columns) => {
+  const rows = Math.ceil((columns > 95 ? 8200 : 2200) / columns);
   const ramp = (...shape) => ones(...shape).map((_, i) => i * shape.length, 'int32');
-  return [[columns], [rows, 1], [2, 1, columns], [2, 1, 1]].flatMap((shape) => [
-    {inputs: {a: ramp(2, rows, columns), b: ramp(...shape)}},
-    {inputs: {a: ramp(...shape), b: ramp(1, rows, 1)}},
-  ]);
+  return [
+    ...[[columns], [rows, 1], [2, 1, columns], [2, 1, 1]].map((b) => [[2, rows, columns], b]),
+    [
+      [2, 1, columns],
+      [rows, 1],
+    ],
+    [
+      [rows, 3, columns],
+      [rows, 1, columns],
+    ],
+    [
+      [rows, 1, 1],
+      [3, columns],
+    ],
+  ].map(([a, b]) => ({inputs: {a: ramp(...a), b: ramp(...b)}}));
 });
 
 export const rows = [
@@ -124,7 +135,9 @@ export const rows = [
 
   elementwise('Maximum', AB, (a, b) => Math.max(a, b), KEEPS_DTYPE),
   elementwise('Minimum', AB, (a, b) => Math.min(a, b), KEEPS_DTYPE),
-  gradient('MaximumGradA', AB, (a, b) => a >= b, {cases: [vectors({dy: [3], a: [1], b: [1]}, [3])]}),
+  gradient('MaximumGradA', AB, (a, b) => a >= b, {
+    cases: [vectors({dy: [3], a: [1], b: [1]}, [3])],
+  }),
   gradient('MaximumGradB', AB, (a, b) => a < b, {cases: [vectors({dy: [3], a: [1], b: [1]}, [0])]}),
 
   elementwise('Prelu', {x: ANY, alpha: ANY}, (x, alpha) => (x < 0 ? alpha * x : x)),

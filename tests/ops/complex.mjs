@@ -47,7 +47,9 @@ export const rows = [
     kernel: 'Complex',
     sample(random) {
       const shape = random.shape();
-      return {inputs: {real: random.floats(shape), imag: random.array(shape, ['float32', 'int32'])}};
+      return {
+        inputs: {real: random.floats(shape), imag: random.array(shape, ['float32', 'int32'])},
+      };
     },
     reference: ({real, imag}) => zip([real, imag], (...parts) => parts, 'complex64'),
     bad: [{inputs: {real: ones(2), imag: ones(1)}, error: /imag.*shape/}],
@@ -57,7 +59,15 @@ export const rows = [
   part('Imag', 'input', ([, imag]) => imag),
   part('ComplexAbs', 'x', (z) => Math.hypot(...z), [
     {inputs: {x: complexes([[3 * 2 ** 100, 4 * 2 ** 100]])}, expected: floats([5 * 2 ** 100])},
-    {inputs: {x: complexes([[NaN, -Infinity], [NaN, 1]])}, expected: floats([Infinity, NaN])},
+    {
+      inputs: {
+        x: complexes([
+          [NaN, -Infinity],
+          [NaN, 1],
+        ]),
+      },
+      expected: floats([Infinity, NaN]),
+    },
   ]),
 
   binary('Add', sum),

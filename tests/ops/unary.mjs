@@ -23,10 +23,15 @@ function smooth([name, {value, slope, domain = ANY}]) {
   // These two use Multiply and RealDiv.
   if (name === 'Exp' || name === 'Log') return [forward];
   const [saved, factor] = name in SLOPE_AT_OUTPUT ? ['y', SLOPE_AT_OUTPUT[name]] : ['x', slope];
-  const gradient = elementwise(`${name}Grad`, {dy: ANY, [saved]: domain}, (dy, v) => dy * factor(v), {
-    edges: false,
-    noGradient: name === 'Elu' ? undefined : FUSED,
-  });
+  const gradient = elementwise(
+    `${name}Grad`,
+    {dy: ANY, [saved]: domain},
+    (dy, v) => dy * factor(v),
+    {
+      edges: false,
+      noGradient: name === 'Elu' ? undefined : FUSED,
+    },
+  );
   return [forward, gradient];
 }
 
@@ -64,8 +69,16 @@ export const rows = [
   elementwise('SquareGrad', {dy: ANY, x: ANY}, (dy, x) => 2 * x * dy, {noGradient: FUSED}),
 
   ...piecewiseLinear('Abs', Math.abs, (x) => (x > 0 ? 1 : -1)),
-  ...piecewiseLinear('Relu', (x) => Math.max(x, 0), (x) => Number(x > 0)),
-  ...piecewiseLinear('Relu6', (x) => clip(x, 0, 6), (x) => Number(x > 0 && x <= 6)),
+  ...piecewiseLinear(
+    'Relu',
+    (x) => Math.max(x, 0),
+    (x) => Number(x > 0),
+  ),
+  ...piecewiseLinear(
+    'Relu6',
+    (x) => clip(x, 0, 6),
+    (x) => Number(x > 0 && x <= 6),
+  ),
   ...piecewiseLinear(
     'LeakyRelu',
     (x, {alpha}) => (x < 0 ? alpha * x : x),

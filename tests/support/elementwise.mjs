@@ -61,7 +61,9 @@ export function elementwise(kernel, domains, f, options = {}) {
       const shape = random.shape();
       const inputs = inputsOf((name) => {
         const [own, dtype] = [random.broadcastable(shape), random.pick(dtypes)];
-        return dtype === 'float32' ? random.floats(own, ...domains[name]) : random.array(own, dtype);
+        return dtype === 'float32'
+          ? random.floats(own, ...domains[name])
+          : random.array(own, dtype);
       });
       return {inputs, attrs: attrs?.(random)};
     },
