@@ -92,6 +92,10 @@ export const rows = [
     {
       attrs: (random) => ({clipValueMin: random.real(-5, 0), clipValueMax: random.real(0, 5)}),
       edgeAttrs: {clipValueMin: -1, clipValueMax: 2},
+      reference({x}, {clipValueMin, clipValueMax}) {
+        const held = x.dtype === 'float32' ? Number : Math.trunc;
+        return x.map((value) => clip(value, held(clipValueMin), held(clipValueMax)));
+      },
       cases: [
         {
           ...vectors({x: [0, INT_MAX]}, [2 ** 24 + 1, INT_MAX], 'int32'),
