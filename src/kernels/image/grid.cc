@@ -28,9 +28,15 @@ Vec as_floats(Vec bits) {
   const Tap* tap = columns.data() + first;
   const Tap* end = columns.data() + columns.size();
   output += first * channels;
-  // Short pixels take one whole store each, whose excess the next pixel overwrites.
-  if (channels > 1 && channels <= kLanes) {
+  // Whole stores, whose excess the next pixel overwrites.
+  if (channels > kLanes) {
+    for (; tap < end - 1; ++tap, output += channels) {
+      const Tap column = *tap;
 #pragma clang loop unroll_count(2)
+      for (int c = 0; c < channels; c += kLanes) store(output + c, pixel(column, c));
+    }
+  } else if (channels > 1) {
+#pragma clang loop unroll_count(4)
     for (; tap < end - 1; ++tap, output += channels) store(output, pixel(*tap, 0));
   }
   for (; tap < end; ++tap, output += channels) {

@@ -73,8 +73,9 @@ Tensor rotate(const Call& call, Direction direction) {
   const double cosine = std::cos(radians);
   const auto locate = [=](int, int row, int column, std::span<Point> points) {
     const double y = row - pivot.y;
+    double whole = column;
     for (Point& point : points) {
-      const double x = column++ - pivot.x;
+      const double x = whole++ - pivot.x;
       point = {x * sine + y * cosine + pivot.y, x * cosine - y * sine + pivot.x};
     }
   };

@@ -56,7 +56,7 @@ struct Axis {
   float base() const { return derivative ? 0 : 1; }
 };
 
-[[gnu::always_inline]] inline Pair pair_at(double coordinate, Axis axis, Border border,
+Pair pair_at(double coordinate, Axis axis, Border border,
                                            bool nearest) {
   float slope = 1;
   if (border != Border::kConstant) {
@@ -79,90 +79,130 @@ struct Axis {
 struct Sample {
   Pair y;
   Pair x;
-  bool undefined;  // The point is NaN.
 };
 
-Axis row_axis(const Warp& warp) {
-  return {warp.images[1], warp.images.product(2), warp.derivative.y};
-}
-Axis column_axis(const Warp& warp) { return {warp.images[2], warp.images[3], warp.derivative.x}; }
+using Doubles = double __attribute__((ext_vector_type(2)));
 
-// Calls body(samples, offset of their image, offset in the output) for stretches of these rows.
+bool between(Doubles x, Doubles from, Doubles before) {
+  return !any(~std::bit_cast<IVec>((x >= from) & (x < before)));
+}
+
+// Turns points into samples. Most lie among the pixels, where both axes take one vector's work.
+class Sampler {
+ public:
+  explicit Sampler(const Warp& warp)
+      : rows_{warp.images[1], warp.images.product(2), warp.derivative.y},
+        columns_{warp.images[2], warp.images[3], warp.derivative.x},
+        border_(warp.border),
+        nearest_(warp.interpolation == Interpolation::kNearest),
+        lengths_{static_cast<double>(rows_.length), static_cast<double>(columns_.length)},
+ interior_end_(rows_.derivative || columns_.derivative ? Doubles(0) : lengths_ - 1) {}
+
+  const Axis& rows() const { return rows_; }
+  const Axis& columns() const { return columns_; }
+
+  [[gnu::always_inline]] Sample at(const Point& point) const {
+    const auto both = load<Doubles>(&point);
+    if (!between(both, 0, interior_end_)) {
+      if (border_ == Border::kConstant && !between(both, -1, lengths_)) return {};
+      // Taken apart, so that the other paths can stay in registers.
+      const auto [y, x] = at_edge(point);
+      return {y, x};
+    }
+    const Doubles floor = __builtin_elementwise_floor(nearest_ ? both + 0.5 : both);
+    // Adding 2^52 leaves a whole number in the low bits.
+    const auto index = std::bit_cast<IVec>(floor + 0x1p52);
+    const int y = index[0] * rows_.stride;
+    const int x = index[2] * columns_.stride;
+    if (nearest_) return {{y, y, 0}, {x, x, 0}};
+    const auto down = static_cast<float>((both - floor)[0]);
+    const auto across = static_cast<float>((both - floor)[1]);
+    return {{y, down == 0 ? y : y + rows_.stride, down},
+            {x, across == 0 ? x : x + columns_.stride, across}};
+  }
+
+ private:
+  [[gnu::noinline]] Sample at_edge(const Point& point) const {
+    return {pair_at(point.y, rows_, border_, nearest_), pair_at(point.x, columns_, border_, nearest_)};
+  }
+
+  Axis rows_;
+  Axis columns_;
+  Border border_;
+  bool nearest_;
+  Doubles lengths_;
+  Doubles interior_end_;
+};
+
+// Calls body(points, offset of their image, offset in the output) for stretches of these rows.
 void for_each_stretch(const Warp& warp, int begin, int end,
-                      FunctionRef<void(std::span<const Sample>, int, int)> body) {
-  const Axis rows = row_axis(warp);
-  const Axis columns = column_axis(warp);
-  const Border border = warp.border;
-  const bool nearest = warp.interpolation == Interpolation::kNearest;
+                      FunctionRef<void(std::span<const Point>, int, int)> body) {
   const int width = warp.output[2];
-  std::array<Point, kStretch> points;
-  std::array<Sample, kStretch> samples;
+  const int image_size = warp.images.product(1);
+  std::array<Point, kStretch> storage;
   for (int row = begin; row < end; ++row) {
     const int item = row / warp.output[1];
     const int image = warp.image_indices != nullptr ? warp.image_indices[item] : item;
     for (int column = 0; column < width; column += kStretch) {
-      const size_t count = std::min(kStretch, width - column);
-      warp.locate(item, row % warp.output[1], column, {points.data(), count});
-      for (size_t i = 0; i < count; ++i) {
-        const auto [y, x] = points[i];
-        samples[i] = {pair_at(y, rows, border, nearest), pair_at(x, columns, border, nearest),
-                      std::isnan(y) || std::isnan(x)};
-      }
-      body({samples.data(), count}, image * rows.length * rows.stride,
-           (row * width + column) * columns.stride);
+      const std::span points(storage.data(), std::min(kStretch, width - column));
+      warp.locate(item, row % warp.output[1], column, points);
+      body(points, image * image_size, (row * width + column) * warp.output[3]);
     }
   }
 }
-
-struct Source {
-  const float* image;
-  const float* fill;  // One pixel.
-  int channels;
-  Derivative derivative;
-};
 
 Vec combine(Vec low, Vec high, float weight, bool derivative) {
   return madd(high - low, weight, derivative ? Vec(0) : low);
 }
 
-void read_samples(const Source source, std::span<const Sample> samples, float* output) {
-  const auto& [image, fill, channels, derivative] = source;
+// `fill` is one pixel. A store may run over into the next pixel, which is written later.
+void read_samples(const Sampler& sampler, std::span<const Point> points, const float* image,
+                  const float* fill, float* output) {
+  const int channels = sampler.columns().stride;
+  const bool by_y = sampler.rows().derivative;
+  const bool by_x = sampler.columns().derivative;
   const auto pixel = [&](int y, int x) { return (y | x) < 0 ? fill : image + y + x; };
-  const bool value = !derivative.y && !derivative.x;
-  for (const auto& [y, x, undefined] : samples) {
+  int room = static_cast<int>(points.size()) * channels;
+  for (const Point& point : points) {
+    const auto [y, x] = sampler.at(point);
     const float* top_left = pixel(y.low, x.low);
-    if (y.outside() || x.outside() || (y.weight == 0 && x.weight == 0)) {
-      const Vec otherwise = undefined ? std::numeric_limits<float>::quiet_NaN() : 0;
+    const bool outside = y.outside() || x.outside();
+    if (outside && (std::isnan(point.y) || std::isnan(point.x))) {
+      std::fill_n(output, channels, std::numeric_limits<float>::quiet_NaN());
+    } else if (outside || (y.low == y.high && x.low == x.high)) {
+      const IVec is_value = by_y || by_x ? 0 : -1;
+#pragma clang loop unroll(disable)
       for (int c = 0; c < channels; c += kLanes) {
-        store_first(output + c, value && !undefined ? load(top_left + c) : otherwise, channels - c);
+        store_first(output + c, keep(is_value, load(top_left + c)), room - c);
       }
     } else {
       const float* top_right = pixel(y.low, x.high);
       const float* bottom_left = pixel(y.high, x.low);
       const float* bottom_right = pixel(y.high, x.high);
       for (int c = 0; c < channels; c += kLanes) {
-        const Vec top = combine(load(top_left + c), load(top_right + c), x.weight, derivative.x);
-        const Vec bottom =
-            combine(load(bottom_left + c), load(bottom_right + c), x.weight, derivative.x);
-        store_first(output + c, combine(top, bottom, y.weight, derivative.y), channels - c);
+        const Vec top = combine(load(top_left + c), load(top_right + c), x.weight, by_x);
+        const Vec bottom = combine(load(bottom_left + c), load(bottom_right + c), x.weight, by_x);
+        store_first(output + c, combine(top, bottom, y.weight, by_y), room - c);
       }
     }
     output += channels;
+    room -= channels;
   }
 }
 
-void add_samples(const Warp& warp, std::span<const Sample> samples, const float* dy, float* image) {
-  const int channels = warp.images[3];
-  const float y_base = row_axis(warp).base();
-  const float x_base = column_axis(warp).base();
-  for (const auto& [y, x, undefined] : samples) {
+void add_samples(const Sampler& sampler, std::span<const Point> points, const float* dy, float* image) {
+  const int channels = sampler.columns().stride;
+  const float y_base = sampler.rows().base();
+  const float x_base = sampler.columns().base();
+  for (const Point& point : points) {
+    const auto [y, x] = sampler.at(point);
+#pragma clang loop unroll(disable)
     for (int corner = 0; corner < 4; ++corner) {
       const int row = corner < 2 ? y.low : y.high;
       const int column = corner % 2 == 0 ? x.low : x.high;
       const float weight = (corner < 2 ? y_base - y.weight : y.weight) *
                            (corner % 2 == 0 ? x_base - x.weight : x.weight);
-      if ((row | column) >= 0 && weight != 0)
-        add_scaled(image + row + column, dy, weight, channels);
+      if ((row | column) >= 0 && weight != 0) add_scaled(image + row + column, dy, weight, channels);
     }
     dy += channels;
   }
@@ -194,10 +234,10 @@ Tensor warp_images(const Warp& warp, const Tensor& images, std::span<const doubl
   const Scratch<float> fill_pixel(channels);
   for (int c = 0; c < channels; ++c)
     fill_pixel[c] = static_cast<float>(fill[fill.size() > 1 ? c : 0]);
+  const Sampler sampler(warp);
   parallel_for(y.dim(0) * y.dim(1), cycles_per_row(warp), [&](int begin, int end) {
-    for_each_stretch(warp, begin, end, [&](std::span<const Sample> samples, int image, int output) {
-      read_samples({images.data() + image, fill_pixel.data(), channels, warp.derivative}, samples,
-                   y.mutable_data() + output);
+    for_each_stretch(warp, begin, end, [&](std::span<const Point> points, int image, int output) {
+      read_samples(sampler, points, images.data() + image, fill_pixel.data(), y.mutable_data() + output);
     });
   });
   return y;
@@ -210,10 +250,11 @@ Tensor warp_gradient(const Warp& warp, const Tensor& dy) {
   // Items that may share an image stay on one thread, in order.
   const int parts = warp.image_indices == nullptr ? dy.dim(0) : 1;
   const int rows = dy.dim(0) / parts * dy.dim(1);
+  const Sampler sampler(warp);
   parallel_for(parts, rows * cycles_per_row(warp), [&](int begin, int end) {
     for_each_stretch(warp, begin * rows, end * rows,
-                     [&](std::span<const Sample> samples, int image, int output) {
-                       add_samples(warp, samples, dy.data() + output, dx.mutable_data() + image);
+                     [&](std::span<const Point> points, int image, int output) {
+                       add_samples(sampler, points, dy.data() + output, dx.mutable_data() + image);
                      });
   });
   return dx;

@@ -23,7 +23,6 @@ void walk_rows(const Window& window, int begin, int end, FunctionRef<void(const 
   const int plane_size = height.input * row_size;
   const Range unclipped{width.outputs_inside(0).begin, width.outputs_inside(width.taps - 1).end};
   Run run{.channels = channels,
-          .pixel_step = step_of(width, width.stride, channels),
           .planes = {0, step_of(depth, depth.dilation, plane_size)},
           .rows = {0, step_of(height, height.dilation, row_size)},
           .columns = {0, step_of(width, width.dilation, channels)}};
@@ -40,8 +39,9 @@ void walk_rows(const Window& window, int begin, int end, FunctionRef<void(const 
         const Range columns = whole ? Range{0, width.taps} : width.taps_inside(x);
         run.pixels = whole ? unclipped.size() : 1;
         run.output = (row * width.output + x) * channels;
-        run.input = run.planes.count = run.rows.count = run.columns.count = 0;
+        run.input = run.pixel_step = run.planes.count = run.rows.count = run.columns.count = 0;
         if (planes.size() > 0 && rows.size() > 0 && columns.size() > 0) {
+          run.pixel_step = step_of(width, width.stride, channels);
           run.planes.count = planes.size();
           run.rows.count = rows.size();
           run.columns.count = columns.size();
