@@ -56,8 +56,7 @@ struct Axis {
   float base() const { return derivative ? 0 : 1; }
 };
 
-Pair pair_at(double coordinate, Axis axis, Border border,
-                                           bool nearest) {
+Pair pair_at(double coordinate, Axis axis, Border border, bool nearest) {
   float slope = 1;
   if (border != Border::kConstant) {
     if (!std::isfinite(coordinate)) return {};
@@ -96,7 +95,7 @@ class Sampler {
         border_(warp.border),
         nearest_(warp.interpolation == Interpolation::kNearest),
         lengths_{static_cast<double>(rows_.length), static_cast<double>(columns_.length)},
- interior_end_(rows_.derivative || columns_.derivative ? Doubles(0) : lengths_ - 1) {}
+        interior_end_(rows_.derivative || columns_.derivative ? Doubles(0) : lengths_ - 1) {}
 
   const Axis& rows() const { return rows_; }
   const Axis& columns() const { return columns_; }
@@ -123,7 +122,8 @@ class Sampler {
 
  private:
   [[gnu::noinline]] Sample at_edge(const Point& point) const {
-    return {pair_at(point.y, rows_, border_, nearest_), pair_at(point.x, columns_, border_, nearest_)};
+    return {pair_at(point.y, rows_, border_, nearest_),
+            pair_at(point.x, columns_, border_, nearest_)};
   }
 
   Axis rows_;
@@ -190,7 +190,8 @@ void read_samples(const Sampler& sampler, std::span<const Point> points, const f
   }
 }
 
-void add_samples(const Sampler& sampler, std::span<const Point> points, const float* dy, float* image) {
+void add_samples(const Sampler& sampler, std::span<const Point> points, const float* dy,
+                 float* image) {
   const int channels = sampler.columns().stride;
   const float y_base = sampler.rows().base();
   const float x_base = sampler.columns().base();
@@ -202,7 +203,8 @@ void add_samples(const Sampler& sampler, std::span<const Point> points, const fl
       const int column = corner % 2 == 0 ? x.low : x.high;
       const float weight = (corner < 2 ? y_base - y.weight : y.weight) *
                            (corner % 2 == 0 ? x_base - x.weight : x.weight);
-      if ((row | column) >= 0 && weight != 0) add_scaled(image + row + column, dy, weight, channels);
+      if ((row | column) >= 0 && weight != 0)
+        add_scaled(image + row + column, dy, weight, channels);
     }
     dy += channels;
   }
@@ -237,7 +239,8 @@ Tensor warp_images(const Warp& warp, const Tensor& images, std::span<const doubl
   const Sampler sampler(warp);
   parallel_for(y.dim(0) * y.dim(1), cycles_per_row(warp), [&](int begin, int end) {
     for_each_stretch(warp, begin, end, [&](std::span<const Point> points, int image, int output) {
-      read_samples(sampler, points, images.data() + image, fill_pixel.data(), y.mutable_data() + output);
+      read_samples(sampler, points, images.data() + image, fill_pixel.data(),
+                   y.mutable_data() + output);
     });
   });
   return y;
