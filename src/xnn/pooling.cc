@@ -19,14 +19,13 @@ bool is_supported(const WindowAxis& axis) {
          axis.pad_after() < axis.taps;
 }
 
-// Its passes of eight or nine taps suit windows of a middling size over many channels. For a
-// maximum they must also overlap enough to pay for has_nan. Its average is a running sum, so a
-// large window would lose digits too.
-bool is_quicker(Pooling kind, const Window& window) {
-  if (window.taps() <= 9 || window.channels < 128) return false;
-  if (kind == Pooling::kAverage) return window.taps() <= 256;
-  return window.taps() <= 25 && window.height.stride == 1 && window.width.stride == 1 &&
-         window.height.output * window.width.output >= window.taps();
+// Its passes over nine taps, then eight at a time, suit middling windows with many channels. A
+// maximum must also pay for has_nan: it keeps pace only with full passes and much overlap.
+bool keeps_pace(Pooling kind, const Window& window) {
+  const int taps = window.taps();
+  if (kind == Pooling::kAverage) return window.channels >= 128 && taps > 9 && taps <= 256;
+  return window.channels >= 256 && taps == 9 + 2 * 8 && window.height.stride == 1 &&
+         window.width.stride == 1 && window.height.output * window.width.output >= taps;
 }
 
 // Its tree of maxima can lose a number that it compares with NaN.
@@ -77,7 +76,7 @@ void average_pool(const Window& window, const Tensor& x, const Tensor& y, pthrea
 
 bool try_pooling(Pooling kind, const Window& window, const Tensor& x, const Tensor& y) {
   if (window.spatial_rank != 2 || !is_supported(window.height) || !is_supported(window.width) ||
-      !is_quicker(kind, window) || (kind == Pooling::kMax && has_nan(x))) {
+      !keeps_pace(kind, window) || (kind == Pooling::kMax && has_nan(x))) {
     return false;
   }
   initialize();

@@ -119,7 +119,7 @@ function badWindows(rank) {
 function largeCases() {
   const random = new Random('large pooling');
   const calls = [
-    [[2, 5, 6, 130], {filterSize: 4, strides: 1, pad: 'same'}],
+    [[2, 5, 6, 257], {filterSize: 5, strides: 1, pad: 'same'}],
     [[1, 5, 4, 128], {filterSize: [3, 4], strides: 1, pad: 2}],
     [[2, 4, 4, 129], {filterSize: 4, strides: 1, pad: 'valid'}],
     [[1, 9, 7, 128], {filterSize: [4, 3], strides: [3, 2], pad: 'valid'}],
@@ -147,7 +147,7 @@ function poolingGradient(kernel, rank, dyShape, reference, cases) {
   };
 }
 
-function averagePooling(kernel, rank, cases) {
+function averagePooling(kernel, rank, cases, gradientCases) {
   const spread = ({x}, dy, attrs) => {
     const dx = filled(x.shape, 0);
     tapsOf(x, attrs.filterSize, attrs).data.forEach((taps, i) => {
@@ -169,7 +169,7 @@ function averagePooling(kernel, rank, cases) {
         {inputs: {x: unit(rank)}, attrs: {...WINDOW, dataFormat: 'NCDHW'}, error: /channels-last/},
       ],
     },
-    poolingGradient(`${kernel}Grad`, rank, outputShape, spread),
+    poolingGradient(`${kernel}Grad`, rank, outputShape, spread, gradientCases),
   ];
 }
 
@@ -210,21 +210,33 @@ function tiedCase(shape, attrs) {
 }
 
 export const rows = [
-  ...averagePooling('AvgPool', 2, [
-    ...largeCases(),
-    {inputs: {x: row([3, 5])}, attrs: {...PAIRS, pad: PADDED_BY_TWO}, expected: row([0, 4])},
-    {
-      inputs: {x: filled([1, 200, 200, 1], Math.fround(1.1))},
-      attrs: {...WINDOW, filterSize: 200},
-      expected: row([1.1]),
-    },
-    // tfjs-core's spec expects x itself, as if there were no stride and no padding.
-    {
-      inputs: {x: floats([1, 2, 3, 4], [1, 2, 2, 1])},
-      attrs: {filterSize: 1, strides: 2, pad: 1},
-      expected: floats([0, 0, 0, 4], [1, 2, 2, 1]),
-    },
-  ]),
+  ...averagePooling(
+    'AvgPool',
+    2,
+    [
+      ...largeCases(),
+      {inputs: {x: row([3, 5])}, attrs: {...PAIRS, pad: PADDED_BY_TWO}, expected: row([0, 4])},
+      {
+        inputs: {x: filled([1, 200, 200, 1], Math.fround(1.1))},
+        attrs: {...WINDOW, filterSize: 200},
+        expected: row([1.1]),
+      },
+      // tfjs-core's spec expects x itself, as if there were no stride and no padding.
+      {
+        inputs: {x: floats([1, 2, 3, 4], [1, 2, 2, 1])},
+        attrs: {filterSize: 1, strides: 2, pad: 1},
+        expected: floats([0, 0, 0, 4], [1, 2, 2, 1]),
+      },
+    ],
+    [
+      // Each window shares its gradient among its taps inside x, where tfjs counts the padding too.
+      {
+        inputs: {dy: row([6, 6]), input: row([0, 0])},
+        attrs: {filterSize: [1, 2], strides: 1, pad: 'same'},
+        expected: row([3, 9]),
+      },
+    ],
+  ),
   ...averagePooling('AvgPool3D', 3),
   ...maxPooling(
     'MaxPool',

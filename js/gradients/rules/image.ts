@@ -86,10 +86,10 @@ function warp(name: string, placement: string, others: string[], chain: Chain): 
 
 /** Sample i of n lies at (length - 1) * (from + (to - from) * i / (n - 1)), or alone in the middle. */
 const toBoxes: Chain = (byY, byX, _, imageShape) => {
-  const [vertical, horizontal] = [sum(byY, 2), sum(byX, 1)].map((bySample, axis) => {
+  const [vertical, horizontal] = [sum(byY, 2), sum(byX, 1)].map((bySample, axis): Tensor[] => {
     const count = bySample.shape[1] ?? 0;
     const scaled = mul(bySample, imageShape[axis + 1] - 1);
-    const fractions = count > 1 ? div(range(0, count), count - 1) : 0.5;
+    const fractions: Tensor | number = count > 1 ? div(range(0, count), count - 1) : 0.5;
     return [sum(mul(scaled, sub(1, fractions)), 1), sum(mul(scaled, fractions), 1)];
   });
   return stack([vertical[0], horizontal[0], vertical[1], horizontal[1]], 1);

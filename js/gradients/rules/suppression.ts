@@ -27,7 +27,7 @@ import {
 import type {Tensor, Tensor1D} from '@tensorflow/tfjs-core';
 
 import {rule, ZERO} from '../rule.js';
-import type {Rules} from '../rule.js';
+import type {Gradients, Rules} from '../rule.js';
 
 /** Stands in for the union of two flat boxes, whose overlap is zero. */
 const LEAST_AREA = 1e-30;
@@ -68,7 +68,8 @@ export const suppressionRules: Rules = {
   NonMaxSuppressionV5: rule<{softNmsSigma?: number}>({
     savesInputs: ['boxes', 'scores'],
     savesOutputs: true,
-    gradients({ys: [indices, chosen], dys: [, dy], saved, attrs: {softNmsSigma: sigma}}) {
+    gradients({ys: [indices, chosen], dys: [, dy], saved, attrs}): Gradients {
+      const sigma = attrs.softNmsSigma;
       if (indices.size === 0) return {};
       const toInput = (x: Tensor): Tensor =>
         unsortedSegmentSum(x, indices as Tensor1D, saved.scores.size);
