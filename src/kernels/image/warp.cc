@@ -65,7 +65,7 @@ Pair pair_at(double coordinate, Axis axis, Border border, bool nearest) {
     slope = folded.slope;
   }
   if (nearest) coordinate += 0.5;
-  if (!(coordinate >= -1 && coordinate < axis.length)) return {};
+  if (std::isnan(coordinate) || coordinate < -1 || coordinate >= axis.length) return {};
   const double floor = std::floor(coordinate);
   const int index = static_cast<int>(floor);
   const int low = index < 0 ? kOutside : index * axis.stride;
