@@ -46,7 +46,7 @@ async function tidy(sources, toolchain) {
   await configureTree(toolchain, 'simd');
   await run('ninja', ['-C', treeFolder('simd'), 'build.ninja'], {env, quiet: true});
   const emscriptenFlags = (
-    await run('em++', ['--cflags', '-Wno-version-check'], {env, quiet: true})
+    await run('em++', ['--cflags', '-fwasm-exceptions', '-Wno-version-check'], {env, quiet: true})
   )
     .trim()
     .split(/\s+/);
