@@ -8,6 +8,7 @@ export const fillKernels: GlueKernels = {
   Fill: (native) => {
     const fill = native('Fill');
     return (backend, inputs, attrs) => {
+      if (attrs.dtype && attrs.dtype !== 'string') return fill(backend, inputs, attrs);
       const {shape, value} = attrs;
       const dtype = attrs.dtype ?? util.inferDtype(value as number);
       if (dtype !== 'string') return fill(backend, inputs, {shape, value, dtype});
