@@ -47,7 +47,13 @@ export class Heap {
 
   /** Everything that a binary imports. */
   imports(): WebAssembly.Imports {
-    return {env: {memory: this.memory, emscripten_notify_memory_growth: () => this.renew()}};
+    return {
+      env: {memory: this.memory, emscripten_notify_memory_growth: () => this.renew()},
+      pool: {
+        sleep_while: (word: Pointer, value: number) =>
+          Atomics.wait(new Int32Array(this.memory.buffer, word >>> 0, 1), 0, value),
+      },
+    };
   }
 }
 

@@ -4,12 +4,11 @@
 //   FILE...   only these files
 import {createHash} from 'node:crypto';
 import fs from 'node:fs';
-import os from 'node:os';
 import path from 'node:path';
 import {parseArgs} from 'node:util';
 
 import {configureTree, treeFolder} from './lib/native.mjs';
-import {announce, cacheFolder, main, npmTool, root, run, SetupError} from './lib/process.mjs';
+import {announce, cacheFolder, jobs, main, npmTool, root, run, SetupError} from './lib/process.mjs';
 import {ensureToolchain} from './lib/toolchain.mjs';
 
 /** @param {string} folder */
@@ -75,9 +74,7 @@ async function tidy(sources, toolchain) {
       );
     }
   };
-  await Promise.all(
-    Array.from({length: Number(process.env.WASMGRAD_JOBS ?? os.availableParallelism())}, drain),
-  );
+  await Promise.all(Array.from({length: jobs}, drain));
   if (failures.length > 0) throw new SetupError(`clang-tidy failed:\n${failures.join('\n')}`);
 }
 

@@ -19,6 +19,11 @@
 
 extern "C" {
 #include <threadpool-object.h>
+
+// JavaScript's Atomics.wait. Node 20's baseline compiler gets memory.atomic.wait32 wrong: it spills
+// the address as 64 bits, over a local of the calling function.
+[[clang::import_module("pool"), clang::import_name("sleep_while")]] void sleep_while(
+    const std::atomic<uint32_t>* word, uint32_t value);
 }
 
 namespace {
@@ -50,8 +55,7 @@ uint32_t await_job_after(uint32_t seen) {
   }
   while (job_number == seen) {
     ++sleepers;
-    __builtin_wasm_memory_atomic_wait32(reinterpret_cast<int*>(&job_number), static_cast<int>(seen),
-                                        -1);
+    sleep_while(&job_number, seen);
     --sleepers;
   }
   return job_number;

@@ -1,5 +1,6 @@
 // The life of a worker. It reports that its script has loaded, gets its assignment, reports again,
 // and then stays in wasm/thread_pool.cc.
+import {Heap} from '../module.js';
 import type {PoolExports} from '../module.js';
 
 export interface Assignment {
@@ -21,8 +22,8 @@ export async function serve(
 ): Promise<void> {
   let pool: PoolExports;
   try {
-    const env = {memory, emscripten_notify_memory_growth: () => {}};
-    pool = (await WebAssembly.instantiate(compiled, {env})).exports as unknown as PoolExports;
+    const {exports} = await WebAssembly.instantiate(compiled, new Heap(memory).imports());
+    pool = exports as unknown as PoolExports;
   } catch (error) {
     return report({error: String(error)});
   }

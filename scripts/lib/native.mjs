@@ -1,9 +1,8 @@
 // Configures and builds the CMake trees.
 import fs from 'node:fs';
-import os from 'node:os';
 import path from 'node:path';
 
-import {announce, root, run} from './process.mjs';
+import {announce, jobs, root, run} from './process.mjs';
 import {ensureSources} from './sources.mjs';
 
 /** @typedef {'simd' | 'relaxed' | 'sanitize'} Tree */
@@ -45,6 +44,5 @@ export async function configureTree({env, xsimd}, tree, linkFlags) {
 export async function buildTargets(toolchain, tree, targets, linkFlags) {
   announce(`Building ${targets.join(', ')} in build/${tree}`);
   await configureTree(toolchain, tree, linkFlags);
-  const jobs = process.env.WASMGRAD_JOBS ?? String(os.availableParallelism());
-  await run('ninja', ['-C', treeFolder(tree), '-j', jobs, ...targets], {env: toolchain.env});
+  await run('ninja', ['-C', treeFolder(tree), `-j${jobs}`, ...targets], {env: toolchain.env});
 }

@@ -13,6 +13,9 @@ export const cacheFolder =
   process.env.WASMGRAD_CACHE ??
   path.join(process.env.XDG_CACHE_HOME ?? path.join(os.homedir(), '.cache'), 'wasmgrad');
 
+/** How many compilers, linters or test files run at once. */
+export const jobs = Number(process.env.WASMGRAD_JOBS ?? os.availableParallelism());
+
 /** @param {string} name A program of a development dependency. */
 export const npmTool = (name) => path.join(root, 'node_modules/.bin', name);
 
@@ -39,23 +42,26 @@ export function findOnPath(program) {
 }
 
 /**
- * Runs a program with its output shown, or with `quiet` only if it fails.
+ * Runs a program with its output shown, or with `quiet` only if it fails. Unless `stdout` is set,
+ * all of the output goes to stderr.
  * @param {string} program
  * @param {string[]} args
- * @param {{env?: NodeJS.ProcessEnv, cwd?: string, quiet?: boolean}} [options]
+ * @param {{env?: NodeJS.ProcessEnv, cwd?: string, quiet?: boolean, stdout?: boolean}} [options]
  * @returns {Promise<string>} With `quiet`, what it printed.
  */
-export async function run(program, args, {env = process.env, cwd = root, quiet = false} = {}) {
+export async function run(program, args, {env = process.env, cwd = root, quiet, stdout} = {}) {
   const child = spawn(program, args, {
     env,
     cwd,
-    stdio: quiet ? ['ignore', 'pipe', 'pipe'] : ['ignore', 2, 2],
+    stdio: quiet ? ['ignore', 'pipe', 'pipe'] : ['ignore', stdout ? 1 : 2, 2],
   });
   let output = '';
   for (const stream of [child.stdout, child.stderr]) {
     stream?.on('data', (/** @type {Buffer} */ data) => (output += data.toString()));
   }
-  await once(child, 'close');
+  await once(child, 'close').catch((/** @type {Error} */ error) => {
+    throw new SetupError(`Could not run ${program}: ${error.message}`);
+  });
   if (child.exitCode !== 0) {
     throw new SetupError(`${output}${[program, ...args].join(' ')} failed`);
   }
@@ -79,14 +85,18 @@ export async function ensureFolder(folder, fill) {
 }
 
 /**
- * Runs a script's body, and prints a SetupError without its stack.
+ * Prints an error, a SetupError without its stack, and makes the script fail.
+ * @param {unknown} error
+ */
+export function report(error) {
+  console.error(error instanceof SetupError ? `error: ${error.message}` : error);
+  process.exitCode = 1;
+}
+
+/**
+ * Runs a script's body.
  * @param {() => Promise<unknown>} body
  */
 export async function main(body) {
-  try {
-    await body();
-  } catch (error) {
-    console.error(error instanceof SetupError ? `error: ${error.message}` : error);
-    process.exitCode = 1;
-  }
+  await body().catch(report);
 }

@@ -97,3 +97,16 @@ export async function ensureToolchain() {
   if (!ownEmscripten) env.EM_BINARYEN_ROOT = await ensureEnvironment('binaryen', BINARYEN);
   return {env, node: path.join(bin, 'node'), xsimd};
 }
+
+/** @typedef {{oldest: string, newest: string}} Nodes Node 20, without relaxed SIMD, and Node 26. */
+
+/** @returns {Promise<Nodes>} */
+export async function ensureNodes() {
+  const [major, minor] = process.versions.node.split('.').map(Number);
+  // The tests use options that early releases of Node 20 lack.
+  const oldest =
+    major === 20 && minor >= 19
+      ? process.execPath
+      : path.join(await ensureEnvironment('node', ['nodejs=20']), 'bin/node');
+  return {oldest, newest: (await ensureToolchain()).node};
+}

@@ -1,0 +1,32 @@
+// Makes the app that the packaging tests use: tests/packaging/consumer, with the packed package.
+import fs from 'node:fs';
+import path from 'node:path';
+
+import {announce, root, run} from './process.mjs';
+
+/**
+ * Runs npm as a user's shell would, without the settings that `npm test` hands down.
+ * @param {string} cwd
+ * @param {string[]} args
+ */
+export function npm(cwd, ...args) {
+  const inherited =
+    /^(INIT_CWD|NODE_TEST_CONTEXT|npm_(package|lifecycle|command|config_local_prefix))/;
+  const env = Object.fromEntries(
+    Object.entries(process.env).filter(([key]) => !inherited.test(key)),
+  );
+  return run('npm', [...args, '--prefer-offline', '--no-audit'], {cwd, env, quiet: true});
+}
+
+/**
+ * Packs dist/ as it is. The tarball stays in the folder, as package.tgz.
+ * @param {string} folder Empty, and outside the checkout, so that nothing resolves by accident.
+ */
+export async function installConsumer(folder) {
+  announce(`Installing the packed package in ${folder}`);
+  await npm(root, 'pack', '--ignore-scripts', '--pack-destination', folder);
+  fs.renameSync(path.join(folder, fs.readdirSync(folder)[0]), path.join(folder, 'package.tgz'));
+  fs.cpSync(path.join(root, 'tests/packaging/consumer'), folder, {recursive: true});
+  fs.cpSync(path.join(root, 'tests/support/exercise.mjs'), path.join(folder, 'exercise.mjs'));
+  await npm(folder, 'install', '--ignore-scripts', './package.tgz');
+}

@@ -1,0 +1,248 @@
+// Start-up under Node: the public API, each fallback, and each way that a binary can be wrong.
+import assert from 'node:assert/strict';
+import {EventEmitter} from 'node:events';
+import fs from 'node:fs';
+import os from 'node:os';
+import path from 'node:path';
+import {describe, it} from 'node:test';
+import {pathToFileURL} from 'node:url';
+import workerThreads from 'node:worker_threads';
+
+import {root} from '../../scripts/lib/process.mjs';
+import {serve} from '../../scripts/lib/server.mjs';
+import {outcomeOfSource} from '../support/child.mjs';
+import {assertComputes, factory, start, stop, tf, wasmgrad} from '../support/restart.mjs';
+
+const DIST = path.join(root, 'dist');
+const MIB = 2 ** 20;
+
+/** A folder whose binaries are the package's, changed by `edit`. */
+function folderOfBinaries(t, edit) {
+  const folder = fs.mkdtempSync(path.join(os.tmpdir(), 'wasmgrad-'));
+  t.after(() => fs.rmSync(folder, {recursive: true}));
+  for (const file of fs.readdirSync(DIST).filter((name) => name.endsWith('.wasm'))) {
+    fs.writeFileSync(path.join(folder, file), edit(fs.readFileSync(path.join(DIST, file))));
+  }
+  return folder;
+}
+
+function refuseMemories(t, refuses) {
+  const {Memory} = WebAssembly;
+  t.mock.method(WebAssembly, 'Memory', function (descriptor) {
+    if (refuses(descriptor)) throw new RangeError('could not allocate memory');
+    return new Memory(descriptor);
+  });
+}
+
+describe('the public API', () => {
+  it('is six exports, and the version is that of package.json', () => {
+    assert.deepEqual(Object.keys(wasmgrad).sort(), [
+      'backendInfo',
+      'getThreadsCount',
+      'setMemoryLimit',
+      'setThreadsCount',
+      'setWasmPaths',
+      'version',
+    ]);
+    assert.equal(wasmgrad.version, JSON.parse(fs.readFileSync(`${root}/package.json`)).version);
+  });
+
+  it('registers one backend, which tf.ready() prefers to cpu', async () => {
+    const outcome = await outcomeOfSource(`
+      import tf from '@tensorflow/tfjs-core';
+      await import('tfjs-backend-wasmgrad');
+      const {registryFactory} = tf.engine();
+      const registered = Object.entries(registryFactory).map(([name, {priority}]) => [name, priority]);
+      await import('@tensorflow/tfjs-backend-cpu');
+      await tf.ready();
+      console.log('outcome', JSON.stringify({registered, chosen: tf.getBackend()}));`);
+    assert.deepEqual(outcome, {registered: [['wasmgrad', 1.5]], chosen: 'wasmgrad'});
+  });
+
+  it('describes a backend that is not running', () => {
+    stop();
+    const idle = {variant: undefined, threads: 0, heapBytes: 0, maxHeapBytes: 0, fallbacks: {}};
+    assert.deepEqual(wasmgrad.backendInfo(), idle);
+    assert.throws(() => wasmgrad.getThreadsCount(), /after await tf\.setBackend/);
+  });
+
+  it('describes a running one, whose heap grows', async (t) => {
+    const info = await start(t, {threads: 3});
+    assert.match(info.variant, /-threads$/);
+    assert.equal(wasmgrad.getThreadsCount(), 3);
+    assert.equal(info.maxHeapBytes, 4096 * MIB);
+    assert.ok(info.heapBytes < 16 * MIB);
+    tf.fill([4 * MIB], 1).dispose();
+    assert.ok(wasmgrad.backendInfo().heapBytes > 16 * MIB);
+  });
+
+  it('refuses bad settings', () => {
+    stop();
+    for (const count of [0, -1, 1.5, 65, NaN, '2', undefined]) {
+      assert.throws(() => wasmgrad.setThreadsCount(count), /an integer from 1 to 64/);
+    }
+    for (const bytes of [-1, NaN, '1000', null]) {
+      assert.throws(() => wasmgrad.setMemoryLimit(bytes), /a number of bytes/);
+    }
+    assert.throws(() => wasmgrad.setWasmPaths(null), /a folder or a map/);
+    assert.throws(() => wasmgrad.setWasmPaths({'other.wasm': 'x'}), /no file other\.wasm/);
+    assert.throws(() => wasmgrad.setWasmPaths({'wasmgrad-simd.wasm': 1}), /no string or URL/);
+  });
+
+  it('refuses threads and paths during and after start-up', async (t) => {
+    const assertRefuses = () => {
+      assert.throws(() => wasmgrad.setThreadsCount(2), /setThreadsCount must be called before/);
+      assert.throws(() => wasmgrad.setWasmPaths(DIST), /setWasmPaths must be called before/);
+    };
+    const started = start(t);
+    assertRefuses();
+    await started;
+    assertRefuses();
+  });
+
+  it('takes a memory limit before and after start-up', async (t) => {
+    t.after(() => wasmgrad.setMemoryLimit(Infinity));
+    wasmgrad.setMemoryLimit(MIB);
+    await start(t, {threads: 2});
+    assert.throws(assertComputes, /out of memory.*limit of 1048576/);
+    wasmgrad.setMemoryLimit(Infinity);
+    assertComputes();
+  });
+});
+
+describe('fallbacks', () => {
+  it('without SIMD the factory throws at once, so that tfjs tries its next backend', (t) => {
+    t.mock.method(WebAssembly, 'validate', () => false);
+    assert.throws(factory, /needs WebAssembly SIMD/);
+    assert.match(wasmgrad.backendInfo().error, /needs WebAssembly SIMD/);
+  });
+
+  it('relaxed SIMD is used just if the engine has it and the flag allows it', async (t) => {
+    const flag = 'WASMGRAD_RELAXED_SIMD';
+    const before = tf.env().get(flag);
+    t.after(() => tf.env().set(flag, before));
+    tf.env().set(flag, true);
+    const runs = WebAssembly.validate(fs.readFileSync(`${DIST}/wasmgrad-relaxed.wasm`));
+    const best = await start(t);
+    assert.equal(best.variant, runs ? 'relaxed' : 'simd');
+    assert.deepEqual(best.fallbacks, runs ? {} : {relaxedSimd: 'this engine has no relaxed SIMD'});
+
+    tf.env().set(flag, false);
+    const {variant, fallbacks} = await start(t);
+    assert.equal(variant, 'simd');
+    assert.match(fallbacks.relaxedSimd, /flag WASMGRAD_RELAXED_SIMD is false/);
+  });
+
+  it('a refused memory is retried with smaller maxima, and keeps its threads', async (t) => {
+    refuseMemories(t, ({maximum}) => maximum > 8192);
+    const {threads, maxHeapBytes, fallbacks} = await start(t, {threads: 2});
+    assert.deepEqual([threads, maxHeapBytes], [2, 512 * MIB]);
+    assert.match(fallbacks.memory, /refused a shared memory of up to 1024 MiB: could not allocate/);
+    assert.throws(() => tf.fill([150 * MIB], 1), /out of memory/);
+    assertComputes();
+  });
+
+  it('without any shared memory, the plain binary runs', async (t) => {
+    refuseMemories(t, ({shared}) => shared);
+    const {variant, threads, maxHeapBytes, fallbacks} = await start(t, {threads: 2});
+    assert.match(variant, /^(simd|relaxed)$/);
+    assert.deepEqual([threads, maxHeapBytes], [1, 4096 * MIB]);
+    assert.match(fallbacks.threads, /refused a shared memory of up to 256 MiB/);
+    assertComputes();
+  });
+
+  it('without any memory, start-up fails and says so', async (t) => {
+    refuseMemories(t, () => true);
+    assert.match((await start(t, {threads: 2})).error, /refused a memory of up to 256 MiB/);
+  });
+
+  const {Worker} = workerThreads;
+  const scripted = (body) =>
+    new Worker(`const {parentPort: port} = require('node:worker_threads'); ${body}`, {eval: true});
+  const brokenWorkers = {
+    'cannot be created': [/EAGAIN/, () => assert.fail('EAGAIN')],
+    'has no script': [/Cannot find module/, () => new Worker(`${DIST}/absent.cjs`)],
+    'cannot instantiate the binary': [
+      /no room/,
+      () =>
+        scripted(
+          `port.postMessage({}); port.on('message', () => port.postMessage({error: 'no room'}))`,
+        ),
+    ],
+    'never answers': [
+      /no answer in 5 s/,
+      () => Object.assign(new EventEmitter(), {unref() {}, terminate() {}}),
+    ],
+  };
+  for (const [fault, [reason, create]] of Object.entries(brokenWorkers)) {
+    it(`if one worker ${fault}, all end and one thread goes on`, async (t) => {
+      const terminations = [];
+      t.mock.method(workerThreads, 'Worker', function (...args) {
+        const worker = terminations.length === 1 ? create() : new Worker(...args);
+        terminations.push(t.mock.method(worker, 'terminate').mock);
+        return worker;
+      });
+      const {threads, fallbacks} = await start(t, {threads: 4});
+      assert.equal(threads, 1);
+      assert.match(fallbacks.threads, reason);
+      assert.deepEqual(new Set(terminations.map((mock) => mock.callCount())), new Set([1]));
+      assertComputes();
+    });
+  }
+});
+
+describe('finding the binary', () => {
+  it('takes a folder, a file URL, a map and a server', async (t) => {
+    const {variant} = await start(t);
+    const file = `wasmgrad-${variant}.wasm`;
+    const folder = folderOfBinaries(t, (bytes) => bytes);
+    const server = await serve({'/': folder});
+    t.after(server.close);
+    const places = [folder, pathToFileURL(folder), {[file]: `${folder}/${file}`}, server.url];
+    for (const paths of places) assert.equal((await start(t, {paths})).variant, variant);
+
+    fs.rmSync(path.join(folder, file));
+    for (const paths of places) assert.match((await start(t, {paths})).error, /ENOENT|404/);
+  });
+
+  // The fingerprint covers the version and every kernel's declaration.
+  const otherVersion = (bytes) => {
+    const at = bytes.indexOf('Reciprocal\0');
+    assert.ok(at > 0, 'the binary names its kernels');
+    bytes[at] ^= 1;
+    return bytes;
+  };
+  const incumbent = 'node_modules/@tensorflow/tfjs-backend-wasm/dist/tfjs-backend-wasm-simd.wasm';
+  for (const [title, problem, edit] of [
+    ['an HTML page', /not WebAssembly, but starts with "<html>/, () => '<html>Not found</html>'],
+    ['a truncated binary', /WebAssembly\.compile/, (bytes) => bytes.subarray(0, 5001)],
+    ['a binary of another version', /another version/, otherVersion],
+    [
+      'a binary of another package',
+      /another version/,
+      () => fs.readFileSync(`${root}/${incumbent}`),
+    ],
+  ]) {
+    it(`refuses ${title}, and starts once the path is right`, async (t) => {
+      const paths = folderOfBinaries(t, edit);
+      const {error, threads} = await start(t, {threads: 2, paths});
+      assert.equal(threads, 0);
+      assert.match(error, problem);
+      assert.match(error, /setWasmPaths/);
+      assert.ok(error.includes(path.join(paths, 'wasmgrad-')), error);
+
+      wasmgrad.setWasmPaths(DIST);
+      assert.ok(await tf.setBackend('wasmgrad'));
+      assert.equal(wasmgrad.backendInfo().error, undefined);
+      assertComputes();
+    });
+  }
+
+  it('gives up on a server that never answers', async (t) => {
+    t.mock.method(globalThis, 'fetch', () => new Promise(() => {}));
+    t.mock.timers.enable({apis: ['setTimeout']});
+    const started = start(t, {paths: 'http://127.0.0.1/'});
+    t.mock.timers.tick(120_000);
+    assert.match((await started).error, /127\.0\.0\.1\/wasmgrad-.*no answer in 120 s/);
+  });
+});

@@ -1,0 +1,25 @@
+// The installed app. `npm test` makes one for all files; a file that runs alone makes its own.
+import fs from 'node:fs';
+import {createRequire} from 'node:module';
+import os from 'node:os';
+import path from 'node:path';
+import {pathToFileURL} from 'node:url';
+
+import {installConsumer} from '../../scripts/lib/consumer.mjs';
+
+/** Removed when the process ends. */
+export function temporaryFolder() {
+  const folder = fs.mkdtempSync(path.join(os.tmpdir(), 'wasmgrad-'));
+  process.once('exit', () => fs.rmSync(folder, {recursive: true, force: true}));
+  return folder;
+}
+
+export const app = process.env.WASMGRAD_TEST_CONSUMER ?? temporaryFolder();
+if (!process.env.WASMGRAD_TEST_CONSUMER) await installConsumer(app);
+
+export const tarball = path.join(app, 'package.tgz');
+export const installed = path.join(app, 'node_modules/tfjs-backend-wasmgrad');
+
+/** One of the app's own tools. */
+export const importTool = (name) =>
+  import(pathToFileURL(createRequire(path.join(app, 'package.json')).resolve(name)));

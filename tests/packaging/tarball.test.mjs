@@ -1,0 +1,74 @@
+// What the tarball holds: its manifest, types, notices and sizes.
+import assert from 'node:assert/strict';
+import fs from 'node:fs';
+import path from 'node:path';
+import {describe, it} from 'node:test';
+import {gzipSync} from 'node:zlib';
+
+import {root} from '../../scripts/lib/process.mjs';
+import {runNode} from '../support/child.mjs';
+import {app, installed, tarball} from './app.mjs';
+
+const read = (file) => fs.readFileSync(path.join(installed, file));
+const gzipped = (file) => gzipSync(read(`dist/${file}`)).length;
+const tool = (name, ...args) => runNode([`node_modules/.bin/${name}`, ...args], {cwd: app});
+
+describe('the tarball', () => {
+  it('is clean for publint', async () => {
+    assert.match(await tool('publint', 'run', '--strict', tarball), /All good/);
+  });
+
+  it('is clean for @arethetypeswrong/cli', async () => {
+    assert.match(await tool('attw', '--no-definitely-typed', tarball), /No problems found/);
+  });
+
+  it('has types that accept right calls and refuse wrong ones', async () => {
+    fs.copyFileSync(path.join(app, 'node/types.mts'), path.join(app, 'node/types.cts'));
+    const options = ['--noEmit', '--strict', '--skipLibCheck', '--module', 'node16'];
+    assert.equal(await tool('tsc', ...options, 'node/types.mts', 'node/types.cts'), '');
+  });
+
+  it('has the licence and the notices, and needs nothing but tfjs-core', () => {
+    assert.match(String(read('LICENSE')), /Apache License/);
+    const notices = String(read('THIRD_PARTY_NOTICES.txt'));
+    for (const name of ['XNNPACK', 'pthreadpool', 'FXdiv', 'xsimd', 'Emscripten', 'musl', 'LLVM']) {
+      assert.match(notices, new RegExp(`^${name}`, 'm'));
+    }
+    const {dependencies, peerDependencies, scripts} = JSON.parse(read('package.json'));
+    assert.equal(dependencies, undefined);
+    assert.deepEqual(Object.keys(peerDependencies), ['@tensorflow/tfjs-core']);
+    assert.deepEqual(
+      Object.keys(scripts).filter((name) => name.endsWith('install')),
+      [],
+    );
+  });
+
+  it('names no folder of the machine that built it', () => {
+    const entries = fs.readdirSync(installed, {recursive: true, withFileTypes: true});
+    for (const entry of entries.filter((candidate) => candidate.isFile())) {
+      const bytes = fs.readFileSync(path.join(entry.parentPath, entry.name));
+      assert.ok(!bytes.includes(`${root}/`), entry.name);
+    }
+  });
+
+  for (const variant of ['simd', 'relaxed', 'simd-threads', 'relaxed-threads']) {
+    it(`has wasmgrad-${variant}.wasm, of at most 300 KB gzipped`, (t) => {
+      const size = gzipped(`wasmgrad-${variant}.wasm`);
+      t.diagnostic(`${size} bytes`);
+      assert.ok(size <= 300_000, `${size} bytes`);
+    });
+  }
+
+  for (const files of [
+    ['index.js', 'shared.js'],
+    ['compat.js', 'shared.js'],
+    ['tf-backend-wasmgrad.min.js'],
+    ['tf-backend-wasmgrad-compat.min.js'],
+  ]) {
+    it(`gives a page with ${files[0]} at most 45 KB of gzipped JavaScript`, (t) => {
+      const size = [...files, 'wasmgrad-worker.js'].map(gzipped).reduce((a, b) => a + b);
+      t.diagnostic(`${size} bytes`);
+      assert.ok(size <= 45_000, `${size} bytes`);
+    });
+  }
+});
