@@ -13,11 +13,12 @@ import {main, SetupError} from './lib/process.mjs';
 /** Of each output's largest magnitude. */
 const TOLERANCE = 5e-3;
 
-const require = createRequire(import.meta.url);
+// Under the name `require`, tsc would follow the calls into dist/.
+const load = createRequire(import.meta.url);
 /** @type {import('./lib/graph-models.mjs').Tf} */
-const tf = require('@tensorflow/tfjs');
-require('@tensorflow/tfjs-backend-wasm');
-require('tfjs-backend-wasmgrad');
+const tf = load('@tensorflow/tfjs');
+load('@tensorflow/tfjs-backend-wasm');
+load('tfjs-backend-wasmgrad');
 tf.enableProdMode(); // Silences the cpu backend's advice.
 
 /**

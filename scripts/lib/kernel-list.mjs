@@ -29,7 +29,8 @@ import {root} from './process.mjs';
 export const DTYPES = ['float32', 'int32', 'bool', 'complex64', 'string'];
 const SAMPLES = 100;
 
-const require = createRequire(import.meta.url);
+// Under the name `require`, tsc would follow the calls into dist/.
+const load = createRequire(import.meta.url);
 const fromTests = (/** @type {string} */ file) =>
   import(pathToFileURL(path.join(root, 'tests/support', file)).href);
 
@@ -49,7 +50,7 @@ export async function loadGradientTable() {
     write: false,
   });
   const module = {exports: {RULES: {}, ZERO: {}}};
-  vm.compileFunction(outputFiles[0].text, ['require', 'module'])(require, module);
+  vm.compileFunction(outputFiles[0].text, ['require', 'module'])(load, module);
   return module.exports;
 }
 
@@ -85,8 +86,8 @@ function sampledInputs(rows, random) {
 /** @returns {Promise<KernelEntry[]>} Sorted by name. */
 export async function listKernels() {
   /** @type {typeof import('@tensorflow/tfjs-core')} */
-  const tf = require('@tensorflow/tfjs-core');
-  require('tfjs-backend-wasmgrad');
+  const tf = load('@tensorflow/tfjs-core');
+  load('tfjs-backend-wasmgrad');
   const {RULES, ZERO} = await loadGradientTable();
   /** @type {{rows: Row[]}} */
   const {rows} = await fromTests('table.mjs');

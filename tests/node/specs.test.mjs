@@ -33,9 +33,6 @@ async function runSpecs(bundle) {
   return report;
 }
 
-/** A full name holds the environment, as in "div wasmgrad {} basic". */
-const shortName = ({name}) => name.replace(/ wasmgrad \{.*?\}/g, '').trim();
-
 describe("tfjs-core's specs", () => {
   let report;
   const having = (status) => report.specs.filter((spec) => spec.status === status);
@@ -62,14 +59,14 @@ describe("tfjs-core's specs", () => {
   it('pass, but for the listed exceptions', () => {
     const excepted = new Set(EXCEPTIONS.map(({spec}) => spec));
     const failures = having('failed')
-      .filter((spec) => !excepted.has(shortName(spec)))
-      .map((spec) => `${shortName(spec)}: ${spec.errors[0].split('\n')[0]}`);
+      .filter((spec) => !excepted.has(spec.name))
+      .map((spec) => `${spec.name}: ${spec.errors[0].split('\n')[0]}`);
     assert.ok(failures.length === 0, failures.join('\n'));
   });
 
   it('fail in every listed exception', () => {
-    const failed = new Set(having('failed').map(shortName));
-    const excluded = new Set(having('excluded').map(shortName));
+    const failed = new Set(having('failed').map(({name}) => name));
+    const excluded = new Set(having('excluded').map(({name}) => name));
     const stale = EXCEPTIONS.filter(({spec}) => !failed.has(spec) && !excluded.has(spec));
     assert.deepEqual(stale, []);
   });

@@ -8,6 +8,9 @@ const [bundle, pattern] = process.argv.slice(2);
 const send = (message) => new Promise((resolve) => process.send(message, resolve));
 const errorsOf = (result) => result.failedExpectations.map(({message}) => message.slice(0, 300));
 
+/** A full name holds the environment, as in "div wasmgrad {} basic". */
+const shorten = (name) => name.replace(/ wasmgrad \{.*?\}/g, '').trim();
+
 globalThis.fetch = () => Promise.reject(new Error('The specs run without a network'));
 
 const Jasmine = require('jasmine');
@@ -17,7 +20,7 @@ const selected = new RegExp(pattern);
 runner.configureEnv({
   random: false,
   forbidDuplicateNames: false,
-  specFilter: (spec) => selected.test(spec.getFullName()),
+  specFilter: (spec) => selected.test(shorten(spec.getFullName())),
 });
 
 // The backend must get the bundle's tfjs-core when it asks for the package.
@@ -34,7 +37,7 @@ const sendOutsideErrors = (result) => errorsOf(result).length && send({outside: 
 runner.clearReporters();
 runner.addReporter({
   specDone: (result) =>
-    send({spec: {name: result.fullName, status: result.status, errors: errorsOf(result)}}),
+    send({spec: {name: shorten(result.fullName), status: result.status, errors: errorsOf(result)}}),
   suiteDone: sendOutsideErrors,
   async jasmineDone(result) {
     await sendOutsideErrors(result);
