@@ -47,6 +47,8 @@ async function tidy(sources, toolchain) {
   const emscriptenFlags = (
     await run('em++', ['--cflags', '-fwasm-exceptions', '-Wno-version-check'], {env, quiet: true})
   )
+    // Options for code generation, one of which clang refuses beside -fwasm-exceptions.
+    .replace(/-mllvm \S+/g, '')
     .trim()
     .split(/\s+/);
   const args = [
