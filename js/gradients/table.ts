@@ -1,6 +1,7 @@
 // The gradient table: one row per kernel.
 import type {Rules} from './rule.js';
 import {binaryRules} from './rules/binary.js';
+import {complexRules} from './rules/complex.js';
 import {convolutionRules} from './rules/convolution.js';
 import {imageRules} from './rules/image.js';
 import {indexingRules} from './rules/indexing.js';
@@ -16,6 +17,7 @@ import {viewRules} from './rules/views.js';
 
 export const RULES: Rules = {
   ...binaryRules,
+  ...complexRules,
   ...convolutionRules,
   ...imageRules,
   ...indexingRules,

@@ -18,11 +18,13 @@ import {root} from './process.mjs';
  * @property {string | undefined} noGradient The op table's reason why it has none.
  */
 
+/** @typedef {{dtype: string} | undefined} Sampled */
+
 /**
  * @typedef {object} Row Of the op table.
  * @property {string} kernel
  * @property {string} [noGradient]
- * @property {(random: object) => {inputs: Record<string, {dtype: string} | undefined>}} sample
+ * @property {(random: object) => {inputs: Record<string, Sampled | Sampled[]>}} sample
  */
 
 /** In the order of the bits of DTypes. */
@@ -78,7 +80,7 @@ function sampledInputs(rows, random) {
     .flatMap((row) => Array.from({length: SAMPLES}, () => row.sample(random).inputs))
     .flatMap((inputs) => Object.entries(inputs));
   const isSeen = (/** @type {string} */ name, /** @type {string} */ dtype) =>
-    seen.some(([other, input]) => other === name && input?.dtype === dtype);
+    seen.some(([other, input]) => other === name && [input].flat().some((x) => x?.dtype === dtype));
   const names = [...new Set(seen.map(([name]) => name))];
   return new Map(names.map((name) => [name, DTYPES.filter((dtype) => isSeen(name, dtype))]));
 }
@@ -99,9 +101,13 @@ export async function listKernels() {
   const names = tf.getKernelsForBackend('wasmgrad').map(({kernelName}) => kernelName);
   return names.sort().map((name) => {
     const own = rows.filter(({kernel}) => kernel === name);
+    const sampled = sampledInputs(own, new Random(name));
+    const native = declared.get(name);
+    // The glue may take named inputs, and hand them to the native kernel as one list.
+    const isRenamed = native?.has('tensors') && !sampled.has('0');
     return {
       name,
-      inputs: declared.get(name) ?? sampledInputs(own, new Random(name)),
+      inputs: native && !isRenamed ? native : sampled,
       standard: standard.has(name),
       gradient: name in RULES ? (RULES[name] === ZERO ? 'zero' : 'native') : undefined,
       noGradient: own.find((row) => row.noGradient)?.noGradient,

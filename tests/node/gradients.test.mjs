@@ -253,6 +253,18 @@ describe('the stock gradients come back', () => {
   }
 });
 
+it('the absolute value of a complex number has derivatives by the real part', () => {
+  // |x + 4i| at x = 3 is 5, with slope x / 5 and curvature 4² / 5³.
+  const slope = tf.grad((x) =>
+    x
+      .cast('complex64')
+      .add(tf.complex([0], [4]))
+      .abs(),
+  );
+  expectArraysClose(slope([3]).dataSync(), [3 / 5], 1e-6);
+  expectArraysClose(tf.grad(slope)([3]).dataSync(), [16 / 125], 1e-6);
+});
+
 describe('saved tensors', () => {
   it('outlive their disposal, and an assignment to a variable', () => {
     const weight = tf.variable(tf.scalar(3));

@@ -3,22 +3,8 @@ import assert from 'node:assert/strict';
 import {describe, it} from 'node:test';
 
 import {tf} from '../support/backend.mjs';
+import {createCanvas} from '../support/canvas.mjs';
 import {withoutLeaks} from '../support/tensors.mjs';
-
-globalThis.ImageData = class {
-  constructor(data, width, height) {
-    Object.assign(this, {data, width, height});
-  }
-};
-
-function createCanvas() {
-  const canvas = {width: 7, height: 7};
-  const context = {
-    putImageData: (image) => (canvas.image = image),
-    getImageData: () => canvas.image,
-  };
-  return Object.assign(canvas, {getContext: () => context});
-}
 
 function drawn(image, options) {
   const canvas = createCanvas();

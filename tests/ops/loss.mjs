@@ -1,6 +1,5 @@
 import {build, ones, range, strings, total, zip} from '../support/arrays.mjs';
-
-const noGradient = 'a fused first-order gradient; higher orders use other kernels';
+import {FUSED} from '../support/elementwise.mjs';
 
 export const rows = [
   {
@@ -11,7 +10,7 @@ export const rows = [
     },
     reference: ({dy, x}) => zip([dy, x], (upstream, value) => upstream / (1 + Math.exp(value))),
     bad: [{inputs: {dy: ones(1), x: strings(['a'])}, error: /x must be/}],
-    noGradient,
+    noGradient: FUSED,
   },
   {
     kernel: 'SoftmaxCrossEntropyGrad',
@@ -37,6 +36,6 @@ export const rows = [
       {inputs: {dy: ones(3), labels: ones(2, 3), logProbabilities: ones(2, 3)}, error: /dy/},
       {inputs: {dy: ones(2), labels: ones(2, 3), logProbabilities: ones(2, 2)}, error: /logProb/},
     ],
-    noGradient,
+    noGradient: FUSED,
   },
 ];

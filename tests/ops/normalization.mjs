@@ -1,8 +1,7 @@
 import {adjoint, filled, floats, ones, range, total, zip} from '../support/arrays.mjs';
+import {FUSED} from '../support/elementwise.mjs';
 import {mapGroups, randomAxis} from '../support/groups.mjs';
 import {Random} from '../support/random.mjs';
-
-const FUSED = 'higher orders use differentiable kernels instead';
 
 function logSoftmax(row) {
   const largest = Math.max(...row);

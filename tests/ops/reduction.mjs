@@ -1,4 +1,5 @@
 import {array, filled, floats, ints, ones, range, total, zip} from '../support/arrays.mjs';
+import {FUSED} from '../support/elementwise.mjs';
 import {mapGroups, randomAxes, randomAxis, reducedShape, reduceGroups} from '../support/groups.mjs';
 import {Random} from '../support/random.mjs';
 
@@ -162,7 +163,7 @@ const fused = (kernel, inputsOf, slope) => ({
   },
   reference: ({dy, ...inputs}, {axis}) => zip([dy, slope(inputs, axis)], (a, b) => a * b),
   bad: [{inputs: {dy: ones(3), x: ones(2, 3), y: ones(2)}, attrs: {axis: 1}, error: /dy must/}],
-  noGradient: 'higher orders use differentiable kernels instead',
+  noGradient: FUSED,
 });
 
 const othersProduct = (values) => values.map((_, i) => product(values.with(i, 1), 'float32'));

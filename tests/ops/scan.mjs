@@ -1,4 +1,5 @@
 import {filled, floats, ints, ones, range, total} from '../support/arrays.mjs';
+import {FUSED} from '../support/elementwise.mjs';
 import {mapGroups, randomAxis} from '../support/groups.mjs';
 import {Random} from '../support/random.mjs';
 
@@ -84,7 +85,7 @@ export const rows = [
         return line.map((_, i) => loss(line.with(i, 1)) - loss(line.with(i, 0)));
       }),
     bad: [{inputs: {dy: ones(3), x: ones(2)}, error: /dy must have shape/}],
-    noGradient: 'higher orders use LinearRecurrence instead',
+    noGradient: FUSED,
   },
   {
     kernel: 'LinearRecurrence',

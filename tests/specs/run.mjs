@@ -27,8 +27,7 @@ runner.configureEnv({
 const {tf, setTestEnvs, declareSpecs} = require(bundle);
 const core = require.resolve('@tensorflow/tfjs-core');
 require.cache[core] = Object.assign(new Module(core), {exports: tf, loaded: true});
-require('tfjs-backend-wasmgrad');
-if (!(await tf.setBackend('wasmgrad'))) throw new Error('The backend did not start');
+await import('../support/backend.mjs');
 
 setTestEnvs([{name: 'wasmgrad', backendName: 'wasmgrad', isDataSync: true}]);
 declareSpecs();

@@ -1,0 +1,67 @@
+// Nothing is missing: no kernel, no gradient, no row of the op table, no line of the kernel page.
+import assert from 'node:assert/strict';
+import fs from 'node:fs';
+import {createRequire} from 'node:module';
+import {it} from 'node:test';
+
+import {listKernels, loadGradientTable} from '../../scripts/lib/kernel-list.mjs';
+import {KERNEL_PAGE, kernelPage} from '../../scripts/lib/kernel-page.mjs';
+import {range} from '../support/arrays.mjs';
+import {Random} from '../support/random.mjs';
+import {rows} from '../support/table.mjs';
+
+const tf = createRequire(import.meta.url)('@tensorflow/tfjs');
+const kernels = await listKernels();
+const {RULES} = await loadGradientTable();
+
+const namesOf = (entries) => entries.map(({name}) => name);
+const missing = (wanted, present) => wanted.filter((name) => !present.includes(name));
+const takesFloats = ({inputs}) => [...inputs.values()].flat().includes('float32');
+
+it('no kernel of the cpu backend is missing', () => {
+  const ofCpu = tf.getKernelsForBackend('cpu').map(({kernelName}) => kernelName);
+  assert.equal(ofCpu.length, 172);
+  assert.deepEqual(missing(ofCpu, namesOf(kernels)), []);
+});
+
+it('every stock gradient has a row in the gradient table', () => {
+  const stock = [...globalThis._tfGlobals.get('gradRegistry').keys()];
+  assert.equal(stock.length, 101);
+  assert.deepEqual(missing(stock, Object.keys(RULES)), []);
+});
+
+it('every kernel with a float input has a gradient, or a reason why not', () => {
+  const unexplained = kernels.filter((k) => takesFloats(k) && !k.gradient && !k.noGradient);
+  assert.deepEqual(namesOf(unexplained), []);
+});
+
+it('every kernel has a row in the op table', () => {
+  const tested = rows.map(({kernel}) => kernel);
+  assert.deepEqual(missing(namesOf(kernels), tested), []);
+});
+
+it('every gradient has a row in the op table that checks it', () => {
+  const isFloat = (x) => x?.dtype === 'float32';
+  const hasFloatSample = (row) =>
+    range(40).some((i) => {
+      const {inputs, attrs = {}} = row.sample(new Random(`${row.kernel} ${i}`));
+      return (
+        Object.values(inputs).some(isFloat) && [row.reference(inputs, attrs)].flat().some(isFloat)
+      );
+    });
+  const checked = rows.filter((row) => !row.noGradient && hasFloatSample(row));
+  const sloped = kernels.filter((kernel) => takesFloats(kernel) && kernel.gradient === 'native');
+  assert.deepEqual(missing(Object.keys(RULES), namesOf(kernels)), []);
+  assert.deepEqual(
+    missing(
+      namesOf(sloped),
+      checked.map(({kernel}) => kernel),
+    ),
+    [],
+  );
+});
+
+it('docs/kernels.md is current', async () => {
+  const isCurrent = fs.readFileSync(KERNEL_PAGE, 'utf8') === (await kernelPage(kernels));
+  assert.ok(isCurrent, 'run `npm run docs`');
+});
