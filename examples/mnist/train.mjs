@@ -6,8 +6,9 @@ import {fileURLToPath} from 'node:url';
 import * as tf from '@tensorflow/tfjs';
 import 'tfjs-backend-wasmgrad';
 
-import {CLASSES, loadDigits, SIDE} from './digits.mjs';
+import {loadDigits} from './digits.mjs';
 import {folderIO} from './folder-io.mjs';
+import {createModel} from './model.mjs';
 import {progressBar} from './progress.mjs';
 
 // One per epoch. The smaller steps at the end settle the weights.
@@ -20,17 +21,7 @@ if (!(await tf.setBackend('wasmgrad'))) throw new Error('The backend did not sta
 const {training, heldOut} = loadDigits();
 const [trainingCount, heldOutCount] = [training, heldOut].map(({images}) => images.shape[0]);
 
-const model = tf.sequential({
-  layers: [
-    tf.layers.conv2d({inputShape: [SIDE, SIDE, 1], filters: 16, kernelSize: 5, activation: 'relu'}),
-    tf.layers.maxPooling2d({poolSize: 2}),
-    tf.layers.conv2d({filters: 32, kernelSize: 3, activation: 'relu'}),
-    tf.layers.maxPooling2d({poolSize: 2}),
-    tf.layers.flatten(),
-    tf.layers.dropout({rate: 0.25}),
-    tf.layers.dense({units: CLASSES, activation: 'softmax'}),
-  ],
-});
+const model = createModel();
 
 console.log(`Training on ${trainingCount} MNIST digits, with the backend ${tf.getBackend()}`);
 const start = performance.now();

@@ -23,3 +23,16 @@ export const installed = path.join(app, 'node_modules/tfjs-backend-wasmgrad');
 /** One of the app's own tools. */
 export const importTool = (name) =>
   import(pathToFileURL(createRequire(path.join(app, 'package.json')).resolve(name)));
+
+export function writePage(folder, name, script, type = 'text/javascript') {
+  const tag = `<script type="${type}" src="${script}"></script>`;
+  fs.writeFileSync(path.join(folder, name), `<!doctype html>${tag}`);
+}
+
+/** The one step that docs/deployment.md asks of esbuild's users. */
+export function copyFilesTo(folder) {
+  const dist = path.join(installed, 'dist');
+  for (const file of fs.readdirSync(dist).filter((name) => name.startsWith('wasmgrad-'))) {
+    fs.copyFileSync(path.join(dist, file), path.join(folder, file));
+  }
+}

@@ -1,6 +1,5 @@
 // The installed package through Vite, webpack and esbuild, with no setting that concerns it.
 import assert from 'node:assert/strict';
-import fs from 'node:fs';
 import path from 'node:path';
 import {before, describe, it} from 'node:test';
 import {promisify} from 'node:util';
@@ -14,23 +13,11 @@ import {
   outcomeOf,
   STRICT_CSP,
 } from '../support/browsers.mjs';
-import {assertWorks} from '../support/outcome.mjs';
-import {app, importTool, installed, temporaryFolder} from './app.mjs';
+import {outcomeOfNode} from '../support/child.mjs';
+import {assertWorks, DEFAULT_THREADS} from '../support/outcome.mjs';
+import {app, copyFilesTo, importTool, temporaryFolder, writePage} from './app.mjs';
 
 const web = path.join(app, 'web');
-
-function writePage(folder, name, script, type = 'text/javascript') {
-  const tag = `<script type="${type}" src="${script}"></script>`;
-  fs.writeFileSync(path.join(folder, name), `<!doctype html>${tag}`);
-}
-
-/** The one step that docs/deployment.md asks of esbuild's users. */
-function copyFilesTo(folder) {
-  const dist = path.join(installed, 'dist');
-  for (const file of fs.readdirSync(dist).filter((name) => name.startsWith('wasmgrad-'))) {
-    fs.copyFileSync(path.join(dist, file), path.join(folder, file));
-  }
-}
 
 /** `build` fills a folder, which is then served alone. */
 function describeBuild(title, pages, build) {
@@ -104,31 +91,11 @@ for (const format of ['esm', 'iife']) {
   });
 }
 
-it('@vladmandic/human finds the same face on the compat entry as on the cpu backend', async (t) => {
-  const folder = temporaryFolder();
+it("esbuild's bundle for Node", async () => {
   const {build} = await importTool('esbuild');
-  await build({
-    absWorkingDir: app,
-    entryPoints: ['web/human.js'],
-    outdir: folder,
-    bundle: true,
-    format: 'esm',
-    alias: {'@tensorflow/tfjs-backend-wasm': 'tfjs-backend-wasmgrad/compat'},
-  });
-  copyFilesTo(folder);
-  writePage(folder, 'index.html', 'human.js', 'module');
-  const folders = {'/node_modules/': path.join(app, 'node_modules'), '/': folder};
-  const {url} = await newServer(t, folders, {headers: ISOLATION_HEADERS});
-  const detectOn = async (backend) => outcomeOf(await newPage(t), `${url}/?backend=${backend}`);
-  const [ours, cpu] = [await detectOn('wasm'), await detectOn('cpu')];
-
-  assert.deepEqual([ours.backend, cpu.backend], ['wasm', 'cpu']);
-  assert.match(ours.info.variant, /^relaxed/);
-  assert.deepEqual([ours.faces.length, cpu.faces.length], [1, 1]);
-  const [[face], [expected]] = [ours.faces, cpu.faces];
-  assert.equal(face.emotion, expected.emotion);
-  assert.equal(face.mesh.length, 3 * 468);
-  // In units of the picture's side, which is 256 pixels.
-  const distance = Math.max(...face.mesh.map((value, i) => Math.abs(value - expected.mesh[i])));
-  assert.ok(distance <= 1 / 256, `a point of the mesh is off by ${distance}`);
+  const outdir = temporaryFolder();
+  const entryPoints = [path.join(app, 'node/commonjs.cjs')];
+  await build({entryPoints, outdir, platform: 'node', bundle: true});
+  copyFilesTo(outdir);
+  assertWorks(await outcomeOfNode(['commonjs.js'], {cwd: outdir}), {threads: DEFAULT_THREADS});
 });

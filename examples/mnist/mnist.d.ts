@@ -1,0 +1,5 @@
+declare module 'mnist' {
+  /** One entry per digit. */
+  const digits: {length: number; get(index: number): number[]}[];
+  export default digits;
+}
