@@ -9,7 +9,7 @@ import {fileURLToPath} from 'node:url';
 
 function runExample(name, ...args) {
   const script = fileURLToPath(new URL(`../../examples/${name}`, import.meta.url));
-  return execFileSync(process.execPath, [script, ...args], {encoding: 'utf8'});
+  return execFileSync(process.execPath, [script, ...args], {encoding: 'utf8', timeout: 600_000});
 }
 
 it('the digit network reaches 95%, and predicts after saving and loading', (t) => {

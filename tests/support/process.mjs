@@ -12,7 +12,7 @@ export function inNewProcess(body, {args = [], helpers = []} = {}) {
   const script = `${helpers.join('\n')}
     Promise.resolve((${body})(require, ...${JSON.stringify(args)}))
       .then((result) => process.stdout.write(JSON.stringify(result)));`;
-  const options = {cwd: root, encoding: 'utf8', stdio: 'pipe'};
+  const options = {cwd: root, encoding: 'utf8', stdio: 'pipe', timeout: 300_000};
   return JSON.parse(
     execFileSync(process.execPath, ['--input-type=commonjs', '-e', script], options),
   );
