@@ -21,3 +21,7 @@ endif()
 add_library(project_warnings INTERFACE)
 target_compile_options(project_warnings INTERFACE
   -Wall -Wextra -Werror -Wno-missing-field-initializers -flax-vector-conversions=none)
+if(WASMGRAD_SANITIZE)
+  # A loop that asks to be vectorised cannot be, with checks in it.
+  target_compile_options(project_warnings INTERFACE -Wno-pass-failed)
+endif()
