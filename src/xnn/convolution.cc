@@ -63,6 +63,9 @@ CacheKey key_of(const Convolution& convolution) {
 bool can_convolve(const Window& window, bool depthwise) {
   for (const WindowAxis& axis : {window.height, window.width}) {
     if (axis.pad_before < 0 || axis.pad_before >= axis.span()) return false;
+    // It works out the output's size itself, so it cannot stop short of the input's end.
+    if (int64_t{axis.output} * axis.stride - axis.pad_before + axis.span() <= axis.input)
+      return false;
     if (axis.pad_after() >= axis.span() || std::max(axis.span(), axis.stride) > kMaxReach) {
       return false;
     }

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <cstdint>
 #include <cstring>
+#include <optional>
+#include <utility>
 
 #include "core/buffer.h"
 #include "core/error.h"
@@ -15,12 +17,17 @@ namespace {
 
 static_assert(kOverreadBytes >= XNN_EXTRA_BYTES);
 
-size_t last_request = 0;
+// The size of an allocation that has failed since the last check. XNNPACK's status does not always
+// tell: without its row of zeros, a convolution is deleted and reported as a success.
+std::optional<uint64_t> refused;
 
-void* allocate_plain(void*, size_t bytes) {
-  last_request = bytes;
-  return try_allocate(bytes);
+void* allocate_or_note(uint64_t bytes) {
+  void* block = try_allocate(bytes);
+  if (block == nullptr) refused = bytes;
+  return block;
 }
+
+void* allocate_plain(void*, size_t bytes) { return allocate_or_note(bytes); }
 
 void* reallocate_plain(void*, void* block, size_t bytes) {
   void* moved = allocate_plain(nullptr, bytes);
@@ -35,8 +42,7 @@ void deallocate_plain(void*, void* block) { deallocate(block); }
 
 // The byte before an aligned block holds its distance from the real one.
 void* allocate_aligned(void*, size_t alignment, size_t bytes) {
-  last_request = bytes;
-  auto* block = static_cast<uint8_t*>(try_allocate(uint64_t{bytes} + alignment));
+  auto* block = static_cast<uint8_t*>(allocate_or_note(uint64_t{bytes} + alignment));
   if (block == nullptr) return nullptr;
   const size_t distance = alignment - reinterpret_cast<uintptr_t>(block) % alignment;
   block[distance - 1] = static_cast<uint8_t>(distance);
@@ -58,7 +64,7 @@ void initialize() {
 }
 
 void check(xnn_status status) {
-  if (status == xnn_status_out_of_memory) fail_out_of_memory(last_request);
+  if (const std::optional<uint64_t> bytes = std::exchange(refused, {})) fail_out_of_memory(*bytes);
   require(status == xnn_status_success, "XNNPACK refused the call, with status {}",
           static_cast<int>(status));
 }

@@ -15,7 +15,7 @@ using Operator = std::unique_ptr<xnn_operator, DeleteOperator>;
 // Starts XNNPACK on our allocator, once. Call it before creating an operator.
 void initialize();
 
-// Throws unless the status is success.
+// Throws unless the status is success, and all of XNNPACK's allocations were.
 void check(xnn_status status);
 
 }  // namespace wasmgrad::xnn
