@@ -2,6 +2,7 @@
 import {engine, KernelBackend, util} from '@tensorflow/tfjs-core';
 import type {backend_util, BackendTimingInfo, DataType, MemoryInfo} from '@tensorflow/tfjs-core';
 
+import {checkLimits} from './limits.js';
 import {checked} from './module.js';
 import type {Pointer, WasmModule} from './module.js';
 
@@ -65,6 +66,7 @@ export class WasmgradBackend extends KernelBackend {
   }
 
   override write(values: Values, shape: number[], dtype: DataType): Storage {
+    checkLimits(shape);
     const size = util.sizeFromShape(shape);
     if (dtype === 'string') {
       const given = values as readonly (Uint8Array | string | undefined)[];
@@ -177,6 +179,7 @@ export class WasmgradBackend extends KernelBackend {
     const info = engine().state.tensorInfo.get(dataId);
     if (!info || info.backend === this) throw new Error('a tensor is disposed');
     // The engine frees the original before it calls move, so make sure first that the copy fits.
+    checkLimits(info.shape);
     if (info.dtype !== 'string') {
       this.module.exports.release_buffer(
         this.createBuffer(util.sizeFromShape(info.shape), info.dtype),

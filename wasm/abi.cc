@@ -19,6 +19,7 @@
 
 #include "core/cache.h"
 #include "core/kernel.h"
+#include "core/limits.h"
 #include "core/memory.h"
 
 namespace wasmgrad {
@@ -110,6 +111,7 @@ const uint32_t* run(const Kernel& kernel) {
   [[clang::no_destroy]] static std::array<Tensor, kMaxNamedInputs> few_inputs;
   RequestReader reader;
   const size_t count = reader.next();
+  require(count <= kMaxTensors, "{} inputs are above the limit of {}", count, kMaxTensors);
   Tensors many_inputs(count > few_inputs.size() ? count : 0);
   const std::span<Tensor> inputs(many_inputs.empty() ? few_inputs.data() : many_inputs.data(),
                                  count);

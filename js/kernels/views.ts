@@ -3,10 +3,12 @@ import {util} from '@tensorflow/tfjs-core';
 import type {TensorInfo} from '@tensorflow/tfjs-core';
 
 import type {WasmgradBackend} from '../backend.js';
+import {checkLimits} from '../limits.js';
 import {required} from './glue.js';
 import type {GlueKernels} from './glue.js';
 
 function view(backend: WasmgradBackend, {dataId, dtype}: TensorInfo, shape: number[]): TensorInfo {
+  checkLimits(shape);
   backend.incRef(dataId);
   return {dataId, dtype, shape};
 }

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "core/error.h"
+#include "core/limits.h"
 
 namespace wasmgrad {
 
@@ -18,6 +19,8 @@ Tensor Tensor::uninitialized(DType dtype, const Shape& shape) {
   Tensor tensor;
   tensor.dtype_ = dtype;
   tensor.size_ = checked_size(shape);
+  require(dtype != DType::kString || tensor.size_ <= kMaxStrings,
+          "the shape {} is above the limit of {} strings", shape, kMaxStrings);
   tensor.shape_ = shape;
   tensor.buffer_ = BufferRef::create(static_cast<uint64_t>(tensor.size_) * tensor.element_bytes());
   return tensor;

@@ -5,13 +5,11 @@
 
 #include "core/convert.h"
 #include "core/kernel.h"
+#include "core/limits.h"
 #include "kernels/movement/bands.h"
 
 namespace wasmgrad {
 namespace {
-
-// Otherwise the number of outputs is bounded by the elements of the input.
-constexpr int kMaxEmptyParts = 1 << 20;
 
 // A part without the axis, as in Pack and Unpack, is one step long.
 int length_along(const Tensor& part, const Tensor& whole, int axis) {
@@ -72,8 +70,7 @@ Tensor pack(const Call& call) {
 
 // shape_of(i) is the shape of part i.
 Tensors split_into(const Tensor& x, int axis, int count, FunctionRef<const Shape&(int)> shape_of) {
-  require(x.size() > 0 || count <= kMaxEmptyParts,
-          "{} parts of an empty tensor are above the limit of {}", count, kMaxEmptyParts);
+  require(count <= kMaxTensors, "{} parts are above the limit of {}", count, kMaxTensors);
   Tensors parts;
   parts.reserve(count);
   if (count == 1) {
