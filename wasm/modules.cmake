@@ -7,16 +7,26 @@ set_source_files_properties(wasm/manifest.cc PROPERTIES
 set(WASMGRAD_LINK_FLAGS -O3 CACHE STRING "-O1 links at once; --profiling-funcs keeps names")
 
 function(add_module name)
-  add_executable(${name} ${ARGN})
+  add_executable(${name} wasm/heap_growth.cc ${ARGN})
   target_link_libraries(${name} PRIVATE abi kernels)
   set_target_properties(${name} PROPERTIES SUFFIX .wasm)
   # js/loader/memory.ts creates the memory, with the same initial size.
   target_link_options(${name} PRIVATE ${WASMGRAD_LINK_FLAGS}
-    --no-entry -sSTANDALONE_WASM -sIMPORTED_MEMORY -sASSERTIONS=0
+    --no-entry -sSTANDALONE_WASM -sIMPORTED_MEMORY -sASSERTIONS=0 -Wl,--wrap=emscripten_resize_heap
     -sINITIAL_MEMORY=2MB -sMAXIMUM_MEMORY=4GB -sSTACK_SIZE=256KB)
 endfunction()
 
-if(NOT WASMGRAD_SANITIZE)
+if(WASMGRAD_SANITIZE)
+  # For tests/fuzz. The sanitizers' runtime needs Emscripten's JavaScript, so this one has it.
+  add_executable(sanitized wasm/sanitized.cc)
+  set_target_properties(sanitized PROPERTIES SUFFIX .cjs)
+  target_link_libraries(sanitized PRIVATE abi kernels pthreadpool_serial)
+  target_link_options(sanitized PRIVATE
+    -O1 --no-entry -sMODULARIZE -sENVIRONMENT=node -sASSERTIONS=0 -sMAXIMUM_MEMORY=1GB
+    -sSTACK_SIZE=1MB -sEXPORTED_RUNTIME_METHODS=HEAPU8,HEAPU32,HEAPF64
+    -Wl,--wrap=malloc,--wrap=pthreadpool_get_threads_count
+    -Wl,--wrap=pthreadpool_parallelize_1d_with_thread)
+else()
   add_module(plain)
   target_link_libraries(plain PRIVATE pthreadpool_serial)
 
