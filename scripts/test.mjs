@@ -46,6 +46,11 @@ const STAGES = {
   'node-relaxed': ({newest}) =>
     testFolder(newest, 'node', {WASMGRAD_TEST_SIMD: 'relaxed', WASMGRAD_TEST_THREADS: '2'}),
 
+  // Once only, since each of its tests moves gigabytes.
+  large: ({newest}) => testFolder(newest, 'large', {WASMGRAD_TEST_THREADS: '2'}),
+
+  fuzz: () => script('fuzz'),
+
   async browser({newest}) {
     await ensureDebianPrograms(['chromium', 'firefox-esr']);
     await testFolder(newest, 'browser');

@@ -1,0 +1,179 @@
+// The memory limit, the caches, the figures of tf.memory(), and a heap that stays flat.
+import assert from 'node:assert/strict';
+import {afterEach, describe, it} from 'node:test';
+
+import {createPredictor, createTrainer, peakBytes} from '../../scripts/lib/workloads.mjs';
+import {range} from '../support/arrays.mjs';
+import {tf, wasmgrad} from '../support/backend.mjs';
+import {withoutLeaks} from '../support/tensors.mjs';
+
+const MiB = 2 ** 20;
+/** More than the header and padding of one tensor. */
+const OVERHEAD = 256;
+
+const inUse = () => tf.memory().heapBytesInUse;
+const inCaches = () => tf.memory().heapBytesInCaches;
+const allowMore = (bytes) => wasmgrad.setMemoryLimit(inUse() + bytes);
+const onlyValue = (x) => [...new Set(x.dataSync())];
+
+/** A matrix of ones whose packed form is in the cache, and a product that uses it. */
+function cachedWeights(rows, columns) {
+  const [x, weights] = [tf.fill([32, rows], 1), tf.fill([rows, columns], 1)];
+  const multiply = () => tf.tidy(() => onlyValue(tf.matMul(x, weights)));
+  range(2).forEach(multiply);
+  return {weights, multiply};
+}
+
+afterEach(() => wasmgrad.setMemoryLimit(Infinity));
+
+// First, while the heap is small: later tests leave room that would hide growth.
+describe('after a warm-up, the heap does not grow', () => {
+  function assertFlat(warmUp, steps, step) {
+    const [warm, last] = [warmUp, steps].map((count) => {
+      range(count).forEach(step);
+      return {...tf.memory(), heapBytesInUse: undefined, heapBytesInCaches: undefined};
+    });
+    assert.deepEqual(last, warm);
+  }
+
+  it('in inference on random sizes', () => assertFlat(200, 600, createPredictor(tf, 96)));
+
+  it('in training', () => {
+    const trainer = createTrainer(tf, 28);
+    const batch = trainer.batch(16);
+    assertFlat(20, 100, () => trainer.step(batch));
+  });
+});
+
+it('a training step with ten times the batch needs at most 12 times the memory', () => {
+  const others = inUse();
+  const trainer = createTrainer(tf, 12);
+  const [small, large] = [32, 320].map((size) =>
+    tf.tidy(() => {
+      const batch = trainer.batch(size);
+      return peakBytes(wasmgrad.setMemoryLimit, () => trainer.step(batch)) - others;
+    }),
+  );
+  assert.ok(large > small && large <= 12 * small, `${small} and ${large} bytes`);
+});
+
+describe('tf.memory()', () => {
+  it('counts a tensor once, however many views it has', () => {
+    withoutLeaks(() => {
+      const before = inUse();
+      tf.clone(tf.reshape(tf.ones([MiB]), [1024, 1024]));
+      const extra = inUse() - before - 4 * MiB;
+      assert.ok(extra >= 0 && extra < OVERHEAD, `${extra} bytes too many`);
+      assert.ok(tf.memory().heapBytes >= inUse() + inCaches());
+      assert.equal(tf.memory().heapBytes, wasmgrad.backendInfo().heapBytes);
+    });
+  });
+
+  it('counts packed weights as caches, until the weights are disposed', () => {
+    withoutLeaks(() => {
+      const before = inCaches();
+      const {weights} = cachedWeights(512, 512);
+      assert.ok(inCaches() - before >= MiB && inCaches() - before < 2 * MiB);
+      weights.dispose();
+      assert.equal(inCaches(), before);
+    });
+  });
+});
+
+describe('setMemoryLimit', () => {
+  it('gives an error with the bytes asked for and in use, and loses nothing', () => {
+    withoutLeaks(() => {
+      const x = tf.fill([MiB], 3);
+      allowMore(MiB);
+      for (const make of [() => tf.neg(x), () => tf.tensor(new Float32Array(MiB))]) {
+        assert.throws(make, (error) => {
+          const [, asked, used] = /asked for (\d+) bytes, with (\d+) bytes in use/.exec(error);
+          assert.ok(asked >= 4 * MiB && asked < 4 * MiB + OVERHEAD, error);
+          assert.equal(Number(used), inUse());
+          return error.constructor === Error;
+        });
+      }
+      assert.deepEqual(onlyValue(tf.max(x)), [3]);
+      wasmgrad.setMemoryLimit(Infinity);
+      assert.deepEqual(onlyValue(tf.neg(x)), [-3]);
+    });
+  });
+
+  it('can be below what is in use, and then tensors can still be read and disposed', () => {
+    withoutLeaks(() => {
+      const x = tf.fill([9], 3);
+      wasmgrad.setMemoryLimit(0);
+      assert.throws(() => tf.neg(x), /Neg: out of memory/);
+      assert.deepEqual(onlyValue(x), [3]);
+    });
+  });
+
+  it('frees the outputs that were made before the one that did not fit', () => {
+    withoutLeaks(() => {
+      const x = tf.ones([8, MiB / 4]);
+      allowMore(5 * MiB);
+      assert.throws(() => tf.unstack(x), /Unpack: out of memory/);
+    });
+  });
+
+  it('leaves a training step that failed able to run again', async () => {
+    const trainer = createTrainer(tf, 28);
+    const batch = trainer.batch(32);
+    trainer.step(batch);
+    for (const room of [0.5, 2, 4]) {
+      const before = tf.memory().numTensors;
+      allowMore(room * MiB);
+      assert.throws(() => trainer.step(batch), /out of memory/);
+      await null; // What the abandoned tape had saved is freed in a microtask.
+      assert.equal(tf.memory().numTensors, before);
+    }
+    wasmgrad.setMemoryLimit(Infinity);
+    trainer.step(batch);
+  });
+
+  it('refuses what is not a number of bytes', () => {
+    for (const bad of [-1, NaN, '1', undefined]) {
+      assert.throws(() => wasmgrad.setMemoryLimit(bad), /number of bytes/);
+    }
+  });
+});
+
+describe('the caches', () => {
+  it('are dropped before an allocation fails', () => {
+    withoutLeaks(() => {
+      const {multiply} = cachedWeights(1024, 1024);
+      allowMore(inCaches() + MiB);
+      assert.ok(inCaches() >= 4 * MiB);
+      tf.ones([MiB]).dispose();
+      assert.equal(inCaches(), 0);
+      assert.deepEqual(multiply(), [1024]);
+    });
+  });
+
+  it('are dropped when the limit falls below them', () => {
+    withoutLeaks(() => {
+      cachedWeights(512, 512);
+      allowMore(1024);
+      assert.equal(inCaches(), 0);
+    });
+  });
+
+  it('hold at most 256 MiB', () => {
+    withoutLeaks(() => {
+      const all = range(9).map(() => cachedWeights(2048, 4096));
+      assert.ok(inCaches() > 200 * MiB && inCaches() <= 256 * MiB, `${inCaches()} bytes`);
+      assert.deepEqual(all[0].multiply(), [2048]);
+    });
+  });
+
+  it('hold at most 1,024 entries', () => {
+    withoutLeaks(() => {
+      wasmgrad.setMemoryLimit(0);
+      wasmgrad.setMemoryLimit(Infinity);
+      cachedWeights(128, 128);
+      const each = inCaches();
+      range(1100).forEach(() => cachedWeights(128, 128));
+      assert.equal(Math.round(inCaches() / each), 1024);
+    });
+  });
+});
