@@ -5,7 +5,8 @@
 //   node scripts/check-models.mjs [REGEX]
 import {createRequire} from 'node:module';
 
-import {installModels, loadModel, modelNames, runModel, seededInputs} from './lib/graph-models.mjs';
+import {installModels, loadModel, modelNames} from './lib/graph-models.mjs';
+import {runModel, seededInputs} from './lib/model-inputs.mjs';
 import {main, SetupError} from './lib/process.mjs';
 
 /** @typedef {{shape: number[], dtype: string, values: ArrayLike<number>}} Output */

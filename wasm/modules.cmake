@@ -36,3 +36,9 @@ else()
   target_link_options(threaded PRIVATE
     -Wl,--shared-memory,--no-check-features -sEXPORTED_FUNCTIONS=__emscripten_stack_restore)
 endif()
+
+add_executable(limit EXCLUDE_FROM_ALL wasm/limit.cc)
+target_include_directories(limit PRIVATE src)
+target_link_libraries(limit PRIVATE project_warnings)
+set_target_properties(limit PROPERTIES SUFFIX .wasm)
+target_link_options(limit PRIVATE -O2 --no-entry -sSTANDALONE_WASM)
