@@ -1,5 +1,5 @@
 // The KernelBackend: keeps tfjs's reference counts, and moves values in and out of the heap.
-import {engine, KernelBackend, util} from '@tensorflow/tfjs-core';
+import {engine, env, KernelBackend, util} from '@tensorflow/tfjs-core';
 import type {backend_util, BackendTimingInfo, DataType, MemoryInfo} from '@tensorflow/tfjs-core';
 
 import {checkLimits} from './limits.js';
@@ -7,6 +7,10 @@ import {checked} from './module.js';
 import type {Pointer, WasmModule} from './module.js';
 
 type Values = backend_util.BackendValues;
+
+/** Elementwise kernels on this many elements or more are fused: see src/core/deferred.h. */
+const FUSION_FLAG = 'WASMGRAD_FUSION_THRESHOLD';
+env().registerFlag(FUSION_FLAG, () => 4096);
 
 /**
  * One tensor's data. It is its own dataId, which saves a lookup per input; only data that came
@@ -47,6 +51,7 @@ export class WasmgradBackend extends KernelBackend {
     private readonly onDispose?: () => void,
   ) {
     super();
+    module.exports.fuse_from(env().getNumber(FUSION_FLAG));
   }
 
   /** Takes over the caller's reference to the buffer. */
@@ -110,6 +115,7 @@ export class WasmgradBackend extends KernelBackend {
 
   override readSync(dataId: object): Values {
     const storage = this.storage(dataId);
+    this.finishDeferred();
     return (storage.written ?? storage.strings ?? this.view(storage)).slice();
   }
 
@@ -140,6 +146,7 @@ export class WasmgradBackend extends KernelBackend {
   }
 
   override memory(): WasmgradMemoryInfo {
+    this.finishDeferred();
     const {exports, heap} = this.module;
     const heapBytesInCaches = exports.cached_bytes();
     // The engine fills in the counts of tensors.
@@ -153,8 +160,10 @@ export class WasmgradBackend extends KernelBackend {
 
   override time(f: () => void): Promise<BackendTimingInfo> {
     return new Promise((resolve) => {
+      this.finishDeferred();
       const start = util.now();
       f();
+      this.finishDeferred();
       // Browsers coarsen their clocks, but tfjs expects a positive time.
       resolve({kernelMs: Math.max(util.now() - start, 1e-6)});
     });
@@ -167,6 +176,10 @@ export class WasmgradBackend extends KernelBackend {
   override dispose(): void {
     if (!this.disposed) this.onDispose?.();
     this.disposed = true;
+  }
+
+  private finishDeferred(): void {
+    checked(this.module, this.module.exports.finish_deferred());
   }
 
   private find(dataId: object): Storage | undefined {

@@ -10,6 +10,8 @@ export interface Exports {
   reserve_request(words: number): Pointer;
   run_kernel(id: number): Pointer;
   finish_large_call(): void;
+  finish_deferred(): number;
+  fuse_from(elements: number): void;
   create_buffer(bytes: number): Pointer;
   buffer_data(buffer: Pointer): Pointer;
   release_buffer(buffer: Pointer): void;

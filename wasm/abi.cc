@@ -18,6 +18,7 @@
 #include <vector>
 
 #include "core/cache.h"
+#include "core/deferred.h"
 #include "core/kernel.h"
 #include "core/limits.h"
 #include "core/memory.h"
@@ -51,6 +52,12 @@ const char* error_message = "";
 template <typename Action>
 auto guarded(const Action& action) noexcept -> decltype(action()) {
   try {
+    try {
+      return action();
+    } catch (const std::exception&) {
+      // Deferred work may hold the memory that was lacking.
+      if (!run_deferred()) throw;
+    }
     return action();
   } catch (const Error& error) {
     error_message = error.what();
@@ -147,7 +154,19 @@ EMSCRIPTEN_KEEPALIVE double* reserve_request(uint32_t words) {
 }
 
 EMSCRIPTEN_KEEPALIVE const uint32_t* run_kernel(uint32_t id) {
-  return guarded([&] { return run(*registered_kernels()[id]); });
+  return guarded([&] {
+    allow_deferring(reading_of(id) == Reading::kThroughMap);
+    return run(*registered_kernels()[id]);
+  });
+}
+
+// Before the glue reads a buffer, a clock or the heap's figures.
+EMSCRIPTEN_KEEPALIVE bool finish_deferred() {
+  return guarded([] { return run_deferred(), true; });
+}
+
+EMSCRIPTEN_KEEPALIVE void fuse_from(double elements) {
+  set_fusion_threshold(static_cast<int>(std::fmin(std::fmax(elements, 0), kMaxElements)));
 }
 
 // Frees the heap blocks of a call with very many tensors, once the glue has read its reply.

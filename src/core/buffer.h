@@ -18,6 +18,7 @@ class Buffer {
 
   void retain() { ++references_; }
   void release() noexcept;
+  int references() const { return references_; }
 
   std::byte* data() const { return data_; }
   size_t bytes() const { return bytes_; }

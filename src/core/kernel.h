@@ -66,14 +66,19 @@ class Call {
   std::span<const Attribute> attributes_;
 };
 
+// How kernels read their inputs. Those that read any but a scalar through `map` alone are fused:
+// see deferred.h.
+enum class Reading : bool { kDirect, kThroughMap };
+
 // Adds a file's kernels to the registry at start-up:
 //   constexpr Kernel kKernels[] = {{"Slice", {{"x", kAny}}, {"begin", "size"}, slice}};
 //   const Registration registration(kKernels);
 struct Registration {
-  explicit Registration(std::span<const Kernel> kernels) noexcept;
+  explicit Registration(std::span<const Kernel> kernels, Reading reading = Reading::kDirect) noexcept;
 };
 
 // Sorted by name. A kernel's id is its index.
 std::span<const Kernel* const> registered_kernels();
+Reading reading_of(size_t id);
 
 }  // namespace wasmgrad

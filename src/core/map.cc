@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include "core/copy.h"
+#include "core/deferred.h"
 #include "core/parallel.h"
 
 namespace wasmgrad {
@@ -248,6 +249,7 @@ Tensor map(const MapFunction& function, std::initializer_list<const Tensor*> inp
   for (const Tensor* input : inputs) {
     if (input->shape() != shape) shape = broadcast_shapes(shape, input->shape());
   }
+  if (Tensor deferred = try_to_defer(function, inputs, shape)) return deferred;
   Tensor output = Tensor::uninitialized(function.output, shape);
   if (output.size() > 0) Mapping(function, inputs, output).run(inputs, output);
   return output;

@@ -92,7 +92,7 @@ constexpr Kernel kKernels[] = {
     binary_gradient<squared_difference_gradient>("SquaredDifferenceGrad"),
     binary("Sub", overloaded_kernel<kSubtract>, kNumeric),
 };
-const Registration registration(kKernels);
+const Registration registration(kKernels, Reading::kThroughMap);
 
 }  // namespace
 }  // namespace wasmgrad

@@ -11,7 +11,7 @@ Tensor cast_kernel(const Call& call) {
 }
 
 constexpr Kernel kKernels[] = {{"Cast", {{"x", kNumeric}}, {"dtype"}, cast_kernel}};
-const Registration registration(kKernels);
+const Registration registration(kKernels, Reading::kThroughMap);
 
 }  // namespace
 }  // namespace wasmgrad

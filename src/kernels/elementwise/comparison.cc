@@ -52,7 +52,7 @@ constexpr Kernel kKernels[] = {
     binary("LessEqual", kRealKernel<less_equal<Vec>, less_equal<IVec>>, kOrdered),
     binary("NotEqual", kRealKernel<not_equal<Vec>, not_equal<IVec>>, kOrdered),
 };
-const Registration registration(kKernels);
+const Registration registration(kKernels, Reading::kThroughMap);
 
 }  // namespace
 }  // namespace wasmgrad

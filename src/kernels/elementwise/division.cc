@@ -54,7 +54,7 @@ constexpr Kernel kKernels[] = {
     binary("RealDiv", float_kernel<divide, 16>),
     binary_gradient<divide_gradient_b, 32>("RealDivGradB"),
 };
-const Registration registration(kKernels);
+const Registration registration(kKernels, Reading::kThroughMap);
 
 }  // namespace
 }  // namespace wasmgrad

@@ -88,7 +88,7 @@ constexpr Kernel kKernels[] = {
     unary<Softplus>("Softplus"),
     unary_gradient<Softplus>("SoftplusGrad"),
 };
-const Registration registration(kKernels);
+const Registration registration(kKernels, Reading::kThroughMap);
 
 }  // namespace
 }  // namespace wasmgrad

@@ -52,7 +52,7 @@ constexpr Kernel kKernels[] = {
     unary<Sinh>("Sinh"),   unary_gradient<Sinh>("SinhGrad"),
     unary<Tanh>("Tanh"),   unary_gradient<Tanh>("TanhGrad", "y"),
 };
-const Registration registration(kKernels);
+const Registration registration(kKernels, Reading::kThroughMap);
 
 }  // namespace
 }  // namespace wasmgrad

@@ -70,7 +70,7 @@ constexpr Kernel kKernels[] = {
     binary("LogicalXor", logical<differ, 0, 1>, kBool),
     {"Select", {{"condition", kBool}, {"t", kAny}, {"e", kAny}}, {}, choose},
 };
-const Registration registration(kKernels);
+const Registration registration(kKernels, Reading::kThroughMap);
 
 }  // namespace
 }  // namespace wasmgrad

@@ -105,7 +105,7 @@ constexpr Kernel kKernels[] = {
     {"Relu6Grad", {kDy, kX}, {}, float_kernel<relu6_gradient>},
     {"ReluGrad", {kDy, kX}, {}, float_kernel<relu_gradient>},
 };
-const Registration registration(kKernels);
+const Registration registration(kKernels, Reading::kThroughMap);
 
 }  // namespace
 }  // namespace wasmgrad

@@ -105,7 +105,7 @@ constexpr Kernel kKernels[] = {
     unary<Sqrt>("Sqrt"),
     unary_gradient<Sqrt>("SqrtGrad", "y"),
 };
-const Registration registration(kKernels);
+const Registration registration(kKernels, Reading::kThroughMap);
 
 }  // namespace
 }  // namespace wasmgrad

@@ -33,7 +33,7 @@ constexpr Kernel kKernels[] = {
     {"Sign", {{"x", kReal}}, {}, kRealKernel<sign, int_sign>},
     {"Step", {{"x", kReal}}, {"alpha"}, step},
 };
-const Registration registration(kKernels);
+const Registration registration(kKernels, Reading::kThroughMap);
 
 }  // namespace
 }  // namespace wasmgrad

@@ -69,7 +69,7 @@ constexpr Kernel kKernels[] = {
     unary<Tan>("Tan"),
     unary_gradient<Tan>("TanGrad", "y"),
 };
-const Registration registration(kKernels);
+const Registration registration(kKernels, Reading::kThroughMap);
 
 }  // namespace
 }  // namespace wasmgrad
