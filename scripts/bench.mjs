@@ -33,10 +33,15 @@ function writeDocs(comparisons) {
   const page = path.join(root, 'docs/performance.md');
   let text = fs.readFileSync(page, 'utf8');
   for (const [name, table] of Object.entries(tables(comparisons))) {
-    text = text.replace(new RegExp(`(<!-- ${name} -->)[^]*?(<!-- end -->)`), `$1\n\n${table}\n\n$2`);
+    text = text.replace(
+      new RegExp(`(<!-- ${name} -->)[^]*?(<!-- end -->)`),
+      `$1\n\n${table}\n\n$2`,
+    );
   }
   fs.writeFileSync(page, text);
-  const shown = comparisons.filter(({host, workload}) => host === 'node26' && workload in WORKLOADS);
+  const shown = comparisons.filter(
+    ({host, workload}) => host === 'node26' && workload in WORKLOADS,
+  );
   const series = {'one thread': groupMeans(shown), 'two threads': groupMeans(shown, 'threads')};
   fs.writeFileSync(path.join(root, 'docs/performance.svg'), chart(series));
 }
@@ -89,7 +94,11 @@ await main(async () => {
       done.push(comparison);
     }
     await runner.close?.();
-    console.log(groupMeans(done).map(([group, mean]) => `${group} ${digits(mean)}×`).join(', '));
+    console.log(
+      groupMeans(done)
+        .map(([group, mean]) => `${group} ${digits(mean)}×`)
+        .join(', '),
+    );
     record(done);
   }
   if (options.docs) writeDocs(record([]));

@@ -55,7 +55,11 @@ export async function compare(runner, {host, workload, rounds, columns}) {
     for (const column of /** @type {Column[]} */ (['wasmgrad', baseline, ...wanted])) {
       if (column === 'cpu' && round > 0) continue; // It takes seconds.
       const contender = column === 'threads' ? 'wasmgrad' : column;
-      const result = await runner.measure({workload, contender, threads: column === 'threads' ? 2 : 1});
+      const result = await runner.measure({
+        workload,
+        contender,
+        threads: column === 'threads' ? 2 : 1,
+      });
       ours ??= result;
       if (column !== 'limit' && !agree(ours, result)) {
         throw new Error(`${workload}: the result of ${column} differs from ours`);

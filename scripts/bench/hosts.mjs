@@ -64,10 +64,10 @@ async function chromium({models, peers}) {
       const page = await browser.newPage();
       try {
         await page.goto(server.url);
-        return await page.evaluate(
-          async ({url, job}) => (await import(url)).measureInPage(job),
-          {url: '/scripts/bench/in-page.mjs', job},
-        );
+        return await page.evaluate(async ({url, job}) => (await import(url)).measureInPage(job), {
+          url: '/scripts/bench/in-page.mjs',
+          job,
+        });
       } finally {
         await page.close();
       }

@@ -36,7 +36,7 @@ export const LIMIT_FLOPS = 96 * 2 ** 20;
 async function bestTime(step) {
   let best = Infinity;
   for (const budget of [WARM_UP_MS, MEASURE_MS]) {
-    for (const end = performance.now() + budget; performance.now() < end; ) {
+    for (const end = performance.now() + budget; performance.now() < end;) {
       const start = performance.now();
       const pending = step();
       if (pending instanceof Promise) await pending;

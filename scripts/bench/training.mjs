@@ -27,7 +27,9 @@ export function classifier(shape, body) {
         ],
       });
       const x = uniform(shape);
-      const y = tf.oneHot(tf.range(0, shape[0], 1, 'int32').mod(CLASSES).toInt(), CLASSES).toFloat();
+      const y = tf
+        .oneHot(tf.range(0, shape[0], 1, 'int32').mod(CLASSES).toInt(), CLASSES)
+        .toFloat();
       const predict = () => /** @type {Tensor} */ (model.apply(x, {training: true}));
       return adamStep(tf, () => tf.metrics.categoricalCrossentropy(y, predict()));
     },
@@ -111,7 +113,10 @@ export function transformer({batch, length, width, heads}) {
       };
       return adamStep(tf, () => {
         const h = x.add(attend(normalize(x)));
-        return h.add(narrow(gelu(widen(normalize(h))))).sub(target).square();
+        return h
+          .add(narrow(gelu(widen(normalize(h)))))
+          .sub(target)
+          .square();
       });
     },
   };

@@ -52,4 +52,3 @@ export async function loadModel(tf, folder, name) {
   ]);
   return tf.loadGraphModel(tf.io.fromMemory(artifacts));
 }
-

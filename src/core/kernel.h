@@ -74,7 +74,8 @@ enum class Reading : bool { kDirect, kThroughMap };
 //   constexpr Kernel kKernels[] = {{"Slice", {{"x", kAny}}, {"begin", "size"}, slice}};
 //   const Registration registration(kKernels);
 struct Registration {
-  explicit Registration(std::span<const Kernel> kernels, Reading reading = Reading::kDirect) noexcept;
+  explicit Registration(std::span<const Kernel> kernels,
+                        Reading reading = Reading::kDirect) noexcept;
 };
 
 // Sorted by name. A kernel's id is its index.

@@ -32,7 +32,13 @@ function randomProgram(random) {
   });
   const kept = (_, i) => i === inputs.length + length - 1 || i % 7 === 6;
   const evaluate = (values, apply) => {
-    for (const {op, operands} of steps) values.push(apply(op, operands.map((i) => values[i])));
+    for (const {op, operands} of steps)
+      values.push(
+        apply(
+          op,
+          operands.map((i) => values[i]),
+        ),
+      );
     return values.filter(kept);
   };
   return {
