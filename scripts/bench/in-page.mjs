@@ -22,7 +22,9 @@ export async function measureInPage(job) {
           await loadScript('/dist/tf-backend-wasmgrad.min.js');
           tf.wasmgrad.setThreadsCount(threads);
         } else if (contender === 'wasm') {
-          await loadScript('/node_modules/@tensorflow/tfjs-backend-wasm/dist/tf-backend-wasm.js');
+          const folder = '/node_modules/@tensorflow/tfjs-backend-wasm/dist/';
+          await loadScript(`${folder}tf-backend-wasm.js`);
+          tf.wasm.setWasmPaths(folder);
           tf.env().set('WASM_HAS_MULTITHREAD_SUPPORT', false);
         }
       },
