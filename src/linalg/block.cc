@@ -55,16 +55,17 @@ class Tile {
 #endif
 
   // Only a tile of one vector may reach past the last column.
+  template <bool kPlain>
   [[gnu::always_inline]] void finish(const Block& block, int row, int column) {
     const int stride = block.c_stride;
     float* const c = block.c + row * stride + column;
 #pragma unroll
     for (int v = 0; v < kVectors; ++v) {
-      if (block.accumulates) {
+      if (!kPlain && block.accumulates) {
 #pragma unroll
         for (int r = 0; r < kRows; ++r) sums_[v][r] += load(c + r * stride + v * kLanes);
       }
-      block.epilogue.activate(sums_[v], column + v * kLanes);
+      if (!kPlain) block.epilogue.activate(sums_[v], column + v * kLanes);
       const int count = kVectors == 1 ? block.columns - column : kLanes;
 #pragma unroll
       for (int r = 0; r < kRows; ++r) store_first(c + r * stride + v * kLanes, sums_[v][r], count);
@@ -115,11 +116,18 @@ class Tile {
 template <int kRows, int kVectors, bool kTransposed>
 [[gnu::noinline]] void multiply_tiles(const Block& block, int first_row, int end_row,
                                       int first_column, int end_column) {
+  // The main tile skips the epilogue's tests if it can: they count when the depth is small.
+  const bool plain = kRows == kTileRows && kVectors > 1 && !block.accumulates &&
+                     block.epilogue.slope == nullptr && !block.epilogue.clamps();
   for (int row = first_row; row < end_row; row += kRows) {
     for (int column = first_column; column < end_column; column += kVectors * kLanes) {
       Tile<kRows, kVectors, kTransposed> tile(block, row, column);
       tile.add_products(block.depth);
-      tile.finish(block, row, column);
+      if (plain) {
+        tile.template finish<true>(block, row, column);
+      } else {
+        tile.template finish<false>(block, row, column);
+      }
     }
   }
 }

@@ -7,15 +7,16 @@
 namespace wasmgrad {
 namespace {
 
-constexpr int kStripTaps = 3;
 // Eight sums hide the latency of a multiply-add, and leave registers for a line of the filter.
 constexpr int kMaxStrip = 8;
 
 // One output row, and the lines of the filter that fall inside the input.
 struct Row {
-  const WindowAxis& width;
+  WindowAxis width;
   const Epilogue& epilogue;
   int channels;
+  int x_step;  // From one pixel to the next.
+  int y_step;
   int lines;
   int line_step;  // In x.
   const float* x;
@@ -24,32 +25,34 @@ struct Row {
 };
 
 // kWidth neighbouring outputs, a vector of channels at a time. Each input is loaded once for up to
-// three outputs. Only the first and the last column that it reads may be padding.
-template <int kStride, int kWidth>
+// kTaps outputs. Every output's middle tap is inside the input, so only the edges may be padding.
+template <int kTaps, int kStride, int kWidth>
 void convolve_strip(const Row& row, int output) {
-  constexpr int kColumns = (kWidth - 1) * kStride + kStripTaps;
+  constexpr int kColumns = (kWidth - 1) * kStride + kTaps;
   const int channels = row.channels;
+  const int x_step = row.x_step;
+  const int y_step = row.y_step;
   const int origin = row.width.origin(output);
-  const bool has_first = origin >= 0;
-  const bool has_last = origin + kColumns <= row.width.input;
+  const Range inside{-origin, row.width.input - origin};
   for (int c = 0; c < channels; c += kLanes) {
     Vec sums[kWidth];
     std::fill_n(sums, kWidth, row.epilogue.start(c));
-    const float* line = row.x + origin * channels + c;
+    const float* line = row.x + origin * x_step + c;
     const float* weights = row.filter + c;
 #pragma nounroll
     for (int lines = row.lines; lines > 0; --lines, line += row.line_step) {
-      Vec taps[kStripTaps];
+      Vec taps[kTaps];
 #pragma unroll
       for (Vec& tap : taps) tap = load(std::exchange(weights, weights + channels));
       const float* x = line;
 #pragma unroll
-      for (int column = 0; column < kColumns; ++column, x += channels) {
+      for (int column = 0; column < kColumns; ++column, x += x_step) {
         asm("" : "+r"(x));  // Or LLVM would keep a register for each column's offset.
-        if ((column == 0 && !has_first) || (column == kColumns - 1 && !has_last)) continue;
+        if (column < kTaps / 2 && column < inside.begin) continue;
+        if (column >= kColumns - kTaps / 2 && column >= inside.end) continue;
         const Vec value = load(x);
 #pragma unroll
-        for (int tap = 0; tap < kStripTaps; ++tap) {
+        for (int tap = 0; tap < kTaps; ++tap) {
           const int start = column - tap;
           if (start < 0 || start % kStride != 0 || start / kStride >= kWidth) continue;
           sums[start / kStride] = madd(value, taps[tap], sums[start / kStride]);
@@ -58,9 +61,9 @@ void convolve_strip(const Row& row, int output) {
       }
     }
     row.epilogue.activate(sums, c);
-    float* y = row.y + output * channels + c;
+    float* y = row.y + output * y_step + c;
 #pragma unroll
-    for (const Vec& sum : sums) store_first(std::exchange(y, y + channels), sum, channels - c);
+    for (const Vec& sum : sums) store_first(std::exchange(y, y + y_step), sum, channels - c);
   }
 }
 
@@ -74,7 +77,7 @@ void convolve_pixel(const Row& row, int output, Range taps, int c) {
   for (int line = 0; line < row.lines; ++line) {
     for (int tap = taps.begin; tap < taps.end; ++tap) {
       const int column = row.width.origin(output) + tap * row.width.dilation;
-      const float* x = row.x + line * row.line_step + column * channels + c;
+      const float* x = row.x + line * row.line_step + column * row.x_step + c;
       const float* weights = row.filter + (line * row.width.taps + tap) * channels + c;
 #pragma unroll
       for (int v = 0; v < kVectors; ++v) {
@@ -85,7 +88,7 @@ void convolve_pixel(const Row& row, int output, Range taps, int c) {
 #pragma unroll
   for (int v = 0; v < kVectors; ++v, c += kLanes) {
     row.epilogue.activate(sums[v], c);
-    store_first(row.y + output * channels + c, sums[v][0], row.channels - c);
+    store_first(row.y + output * row.y_step + c, sums[v][0], row.channels - c);
   }
 }
 
@@ -98,33 +101,69 @@ void convolve_pixels(const Row& row, Range outputs) {
   }
 }
 
-template <int kStride>
-constexpr std::array kStrips = {convolve_strip<kStride, 1>, convolve_strip<kStride, 2>,
-                                convolve_strip<kStride, 4>, convolve_strip<kStride, kMaxStrip>};
+template <int kTaps, int kStride>
+constexpr std::array kStrips = {
+    convolve_strip<kTaps, kStride, 1>, convolve_strip<kTaps, kStride, 2>,
+    convolve_strip<kTaps, kStride, 4>, convolve_strip<kTaps, kStride, kMaxStrip>};
 
-// `strips` holds the outputs whose middle tap is inside the input.
-void convolve_row(const Row& row, Range strips) {
-  const auto& kernels = row.width.stride == 1 ? kStrips<1> : kStrips<2>;
+// A strip reads its pixels side by side, which the hardware does not prefetch. So first read the
+// lines that no earlier row has read, in order and once per cache line.
+void prefetch(const Row& row, int output, int outputs) {
+  constexpr int kCacheLine = 16;
+  const WindowAxis& width = row.width;
+  const int first = width.origin(output) + width.taps / 2;
+  const int floats = std::min(outputs * width.stride, width.input - first) * row.channels;
+  for (int line = std::max(0, row.lines - width.stride); line < row.lines; ++line) {
+    const volatile float* x = row.x + line * row.line_step + first * row.x_step;
+    for (int i = 0; i < floats; i += kCacheLine) static_cast<void>(x[i]);
+  }
+}
+
+void convolve_strips(const Row& row) {
+  static constexpr std::array kKernels = {kStrips<3, 1>, kStrips<3, 2>, kStrips<5, 1>,
+                                          kStrips<5, 2>};
+  const auto& kernels = kKernels[row.width.taps - 3 + row.width.stride - 1];
+  const Range strips = row.width.outputs_inside(row.width.taps / 2);
   convolve_pixels(row, {0, strips.begin});
   for (int output = strips.begin; output < strips.end;) {
     const int log2_width = std::bit_width<unsigned>(std::min(strips.end - output, kMaxStrip)) - 1;
+    if (row.x_step == row.channels && row.channels > 32) prefetch(row, output, 1 << log2_width);
     kernels[log2_width](row, output);
     output += 1 << log2_width;
   }
   convolve_pixels(row, {strips.end, row.width.output});
 }
 
+// With a dilation of d, every d-th output is a plain convolution of every d-th input.
+void convolve_phases(const Row& row) {
+  const WindowAxis& width = row.width;
+  const int d = width.dilation;
+  for (int phase = 0; phase < d; ++phase) {
+    const int first = (width.origin(phase) % d + d) % d;
+    Row part = row;
+    part.width = {
+        ceil_div(width.input - first, d), ceil_div(width.output - phase, d), width.taps, 1, 1,
+        (first - width.origin(phase)) / d};
+    part.x += first * row.channels;
+    part.y += phase * row.channels;
+    part.x_step = part.y_step = d * row.channels;
+    convolve_strips(part);
+  }
+}
+
 }  // namespace
 
 bool has_depthwise_strips(const Window& window) {
   const WindowAxis& width = window.width;
-  return width.taps == kStripTaps && width.dilation == 1 && width.stride <= 2;
+  if (width.taps != 3 && width.taps != 5) return false;
+  if (width.dilation == 1) return width.stride <= 2;
+  return width.stride == 1 && width.dilation <= std::min(width.input, width.output) / 4;
 }
 
 void depthwise_rows(const Window& window, const float* x, const float* filter,
                     const Epilogue& epilogue, float* y) {
   const auto& [rank, batch, channels, depth, height, width] = window;
-  const Range strips = has_depthwise_strips(window) ? width.outputs_inside(1) : Range{0, 0};
+  const bool has_strips = has_depthwise_strips(window);
   const int input_row = width.input * channels;
   const int output_row = width.output * channels;
   const int line_step = std::min(height.dilation, height.input) * input_row;
@@ -135,10 +174,21 @@ void depthwise_rows(const Window& window, const float* x, const float* filter,
       const Range lines = height.taps_inside(output);
       const int first = lines.size() > 0 ? lines.begin : 0;
       const int top = lines.size() > 0 ? height.origin(output) + first * height.dilation : 0;
-      convolve_row({width, epilogue, channels, lines.size(), line_step,
+      const Row row{width,
+                    epilogue,
+                    channels,
+                    channels,
+                    channels,
+                    lines.size(),
+                    line_step,
                     x + (index / height.output * height.input + top) * input_row,
-                    filter + first * width.taps * channels, y + index * output_row},
-                   strips);
+                    filter + first * width.taps * channels,
+                    y + index * output_row};
+      if (!has_strips) {
+        convolve_pixels(row, {0, width.output});
+      } else {
+        (width.dilation == 1 ? convolve_strips : convolve_phases)(row);
+      }
     }
   });
 }

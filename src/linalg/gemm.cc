@@ -15,7 +15,7 @@ namespace {
 // floats.
 constexpr int kMaxDepth = 512;
 constexpr int kMaxTransposedDepth = 256;
-constexpr int kBlockOfB = 48 * 1024;
+constexpr int kBlockOfB = 64 * 1024;
 constexpr int kBlockOfA = 4 * 1024;
 constexpr int kBlockOfTransposedA = 36 * 1024;
 // A B this small is read where it lies.

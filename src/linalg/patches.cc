@@ -20,9 +20,7 @@ class RunFinder {
   RunFinder(const Window& window, Range columns, int stride, FunctionRef<void(const Runs&)> visit)
       : window_(window), columns_(columns), stride_(stride), visit_(visit) {
     const WindowAxis& width = window.width;
-    if (width.dilation == 1) {
-      whole_ = {width.outputs_inside(0).begin, width.outputs_inside(width.taps - 1).end};
-    }
+    whole_ = {width.outputs_inside(0).begin, width.outputs_inside(width.taps - 1).end};
   }
 
   void walk(Range pixels) const {
@@ -45,27 +43,52 @@ class RunFinder {
     const int line_length = width.taps * channels;
     const int begin = std::clamp(whole_.begin, outputs.begin, outputs.end);
     const Range whole{begin, std::clamp(whole_.end, begin, outputs.end)};
+    const int front = depth.origin(plane % depth.output);
+    const int top = height.origin(row % height.output);
     for (int line = columns_.begin / line_length; line * line_length < columns_.end; ++line) {
-      const int z = depth.origin(plane % depth.output) + line / height.taps * depth.dilation;
-      const int y = height.origin(row % height.output) + line % height.taps * height.dilation;
+      const int layer = rank == 3 ? line / height.taps : 0;
+      const int z = front + layer * depth.dilation;
+      const int y = top + (line - layer * height.taps) * height.dilation;
       const int column = line * line_length;
       if (z < 0 || z >= depth.input || y < 0 || y >= height.input) {
         emit(patch, outputs, column, line_length, -1);
         continue;
       }
       const int start = ((image * depth.input + z) * height.input + y) * width.input;
+      if (width.dilation > 1) {
+        walk_taps(patch, outputs, column, start);
+        continue;
+      }
       if (whole.size() > 0) {
         emit(patch, whole, column, line_length, start + width.origin(whole.begin));
       }
-      walk_taps(patch, {outputs.begin, whole.begin}, column, start);
-      walk_taps(patch, {whole.end, outputs.end}, column, start);
+      walk_edge(patch, {outputs.begin, whole.begin}, column, start);
+      walk_edge(patch, {whole.end, outputs.end}, column, start);
     }
   }
 
-  // For outputs whose line of taps is dilated, or partly in the padding.
+  // For outputs whose line of taps is partly in the padding.
+  void walk_edge(int64_t patch, Range outputs, int column, int start) const {
+    const WindowAxis& width = window_.width;
+    const int channels = window_.channels;
+    for (int output = outputs.begin; output < outputs.end; ++output) {
+      const int origin = width.origin(output);
+      const int begin = std::clamp(-origin, 0, width.taps);
+      const int end = std::clamp(width.input - origin, begin, width.taps);
+      const Range one{output, output + 1};
+      emit(patch, one, column, begin * channels, -1);
+      if (begin < end) {
+        emit(patch, one, column + begin * channels, (end - begin) * channels,
+             start + (origin + begin));
+      }
+      emit(patch, one, column + end * channels, (width.taps - end) * channels, -1);
+    }
+  }
+
+  // For dilated taps.
   void walk_taps(int64_t patch, Range outputs, int column, int start) const {
     const WindowAxis& width = window_.width;
-    for (int tap = 0; tap < width.taps && outputs.size() > 0; ++tap, column += window_.channels) {
+    for (int tap = 0; tap < width.taps; ++tap, column += window_.channels) {
       const Range inside = width.outputs_inside(tap);
       const int begin = std::clamp(inside.begin, outputs.begin, outputs.end);
       const int end = std::clamp(inside.end, begin, outputs.end);
@@ -77,7 +100,8 @@ class RunFinder {
     }
   }
 
-  void emit(int64_t patch, Range outputs, int column, int length, int input_pixel) const {
+  [[gnu::always_inline]] void emit(int64_t patch, Range outputs, int column, int length,
+                                   int input_pixel) const {
     const int begin = std::max(column, columns_.begin);
     const int end = std::min(column + length, columns_.end);
     if (outputs.size() == 0 || begin >= end) return;
@@ -90,7 +114,7 @@ class RunFinder {
   Range columns_;
   int stride_;
   FunctionRef<void(const Runs&)> visit_;
-  Range whole_{0, 0};  // The outputs whose line of taps is one run.
+  Range whole_;  // The outputs whose line of taps is all inside.
 };
 
 // From one output pixel's input to the next. A larger stride leaves at most one pixel inside.

@@ -10,7 +10,8 @@
 namespace wasmgrad::xnn {
 namespace {
 
-constexpr int kMaxDepthwiseTaps = 25;
+// Its kernel for more taps spills registers.
+constexpr int kMaxDepthwiseTaps = 9;
 constexpr int64_t kMaxTableEntries = 4 << 20;
 // Its tables are computed in 32 bits.
 constexpr int kMaxReach = 1 << 12;

@@ -36,7 +36,7 @@ int count_errors(const Window& window) {
 }  // namespace
 
 TEST_CASE("depthwise_rows is exact for every strip width, padding and tail of channels") {
-  for (const int taps : {2, 3}) {
+  for (const int taps : {2, 3, 5}) {
     for (const int stride : {1, 2, 3}) {
       for (const int pad : {-1, 0, 1, 3}) {
         for (int outputs = 1; outputs <= 17; ++outputs) {

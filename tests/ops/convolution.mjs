@@ -198,6 +198,10 @@ export const rows = [
       [[2, 17, 31, 22], [3, 3, 22, 1], {pad: 'same'}],
       [[2, 18, 46, 7], [3, 3, 7, 1], {strides: 2, pad: 1}],
       [[1, 16, 15, 19], [5, 5, 19, 1], {pad: 'same'}],
+      [[1, 11, 37, 35], [5, 5, 35, 1], {strides: 2, pad: 'same'}],
+      [[1, 9, 29, 6], [3, 3, 6, 1], {dilations: 3, pad: 1}],
+      [[1, 9, 22, 6], [3, 5, 6, 1], {dilations: 2, pad: 'same'}],
+      [[1, 20, 20, 19], [2, 2, 19, 1], {pad: 'same'}],
       [[1, 12, 12, 21], [7, 7, 21, 1], {pad: 'same'}],
       // The last rows of dy see padding alone, so the input's gradient must stop short of them.
       [
