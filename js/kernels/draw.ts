@@ -46,7 +46,7 @@ export const drawKernels: GlueKernels = {
     const {canvas, options} = attrs as DrawAttrs;
     const {contextType = '2d', contextAttributes} = options?.contextOptions ?? {};
     if (contextType !== '2d') throw new Error(`the context type ${contextType} is not supported`);
-    const context = canvas?.getContext('2d', contextAttributes);
+    const context = canvas?.getContext?.('2d', contextAttributes);
     if (!canvas || !context) throw new Error('Could not get the context with 2d type.');
 
     const values = backend.readSync(image.dataId) as ArrayLike<number>;

@@ -55,13 +55,15 @@ export function createTrainer(tf, side) {
  * @returns {() => void} Runs it on the next of a seeded series of random sizes.
  */
 export function createPredictor(tf, side) {
-  const [stem, depthwise, pointwise, square, head] = [
+  /** @type {[number, number, number, number][]} */
+  const shapes = [
     [3, 3, 3, 16],
     [3, 3, 16, 1],
     [1, 1, 16, 32],
     [3, 3, 32, 32],
     [1, 1, 32, 100],
-  ].map(
+  ];
+  const [stem, depthwise, pointwise, square, head] = shapes.map(
     (shape, seed) => /** @type {Tensor4D} */ (tf.randomUniform(shape, -1, 1, 'float32', seed + 1)),
   );
   let state = 1;

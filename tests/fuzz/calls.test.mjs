@@ -7,17 +7,19 @@ import {rows, titleOf, VALUE_TOLERANCE} from '../support/table.mjs';
 import {assertClose} from '../support/tensors.mjs';
 import {guarded} from './guard.mjs';
 import {mutate} from './mutations.mjs';
-import {outputToArray} from '../support/probe.mjs';
+import {outputToArray, sameBits} from '../support/probe.mjs';
 import {kernelNames, selectedRows} from './registry.mjs';
 
 const CALLS = Number(process.env.FUZZ_CALLS ?? 50_000);
 const SEED = process.env.FUZZ_SEED ?? '';
 const MUTANTS_PER_SAMPLE = 19;
 const SAMPLES = Math.ceil(CALLS / selectedRows.length / (1 + MUTANTS_PER_SAMPLE));
-const MUTANTS_PER_LISTED_CALL = Math.min(Math.floor(SAMPLES / 20), 10);
+const MUTANTS_PER_LISTED_CALL = Math.min(Math.floor(SAMPLES / 8), 25);
 const SAMPLES_PER_GUARD = 50;
 /** A mutant that needs more bytes than this ends in a quick error. */
 const HEADROOM = 1 << 20;
+const LARGE = 2000;
+const THREADS = 3;
 
 const counts = {compared: 0, refused: 0, answered: 0};
 
@@ -38,16 +40,23 @@ function checkLegal(probe, row, call, tensors) {
 }
 
 function checkMutant(probe, {kernel}, {inputs, attrs, illegal}) {
-  const {error} = probe.withTensors(inputs, (tensors) =>
-    probe.call(kernel, tensors, attrs, HEADROOM),
-  );
-  if (illegal && !error) assert.fail(`it must refuse ${illegal}`);
-  counts[error ? 'refused' : 'answered']++;
+  probe.withTensors(inputs, (tensors) => {
+    const {outputs} = probe.call(kernel, tensors, attrs, HEADROOM);
+    counts[outputs ? 'answered' : 'refused']++;
+    if (!outputs) return;
+    if (illegal) assert.fail(`it must refuse ${illegal}`);
+    // No reference vouches for a mutant. But a large one must not depend on threads or caches.
+    if (!Object.values(inputs).some((x) => x?.size > LARGE)) return;
+    probe.exports.pretend_threads?.(1);
+    const alone = probe.call(kernel, tensors, attrs).outputs;
+    probe.exports.pretend_threads?.(THREADS);
+    assert.ok(sameBits(alone, outputs), 'a second call, on one thread, gave other bits');
+  });
 }
 
 /** The call's tensors and a witness stay alive through the mutants, and must not change. */
 function checkFamily(probe, note, row, random, call, mutants) {
-  probe.exports.pretend_threads?.(random.pick([1, 3]));
+  probe.exports.pretend_threads?.(THREADS);
   probe.withTensors({...note(call).inputs, witness: random.floats([16])}, () => {
     if (call.error) checkMutant(probe, row, {...call, illegal: 'a bad call of its row'});
     else probe.withTensors(call.inputs, (tensors) => checkLegal(probe, row, call, tensors));

@@ -5,7 +5,8 @@ import {Disposed} from '../support/probe.mjs';
 import {declarationOf, DTYPES} from './registry.mjs';
 
 const MAX = 2 ** 31 - 1;
-const MOST_ELEMENTS = 6000;
+/** Enough for kernels to share their work out, and to take their tuned paths. */
+const MOST_ELEMENTS = 50_000;
 
 const SMALL = [-3, -2, -1, -1, 0, 0, 1, 1, 2, 3, 4, 5, 7, 16, 17, 33];
 // 46341 squared, and 1291 cubed, are the first such powers above MAX.
@@ -55,12 +56,12 @@ function otherAttribute(random, value) {
 
 /** The same values, repeated, so that indices stay plausible. A shape too large is made empty. */
 function reshaped(random, x, wanted) {
-  const tooLarge = sizeOf(wanted) > MOST_ELEMENTS;
+  const tooLarge = sizeOf(wanted) > MOST_ELEMENTS / (x.dtype === 'string' ? 100 : 1);
   const shape = tooLarge ? wanted.with(random.int(0, wanted.length - 1), 0) : wanted;
-  const source = x.size > 0 ? x.data : random.array([3], x.dtype).data;
-  const data = new Array(sizeOf(shape));
-  for (let i = 0; i < data.length; i++) data[i] = source[i % source.length];
-  return array(shape, data, x.dtype);
+  const size = sizeOf(shape);
+  let data = x.size > 0 ? x.data : random.array([3], x.dtype).data;
+  while (data.length < size) data = data.concat(data);
+  return array(shape, data.slice(0, size), x.dtype);
 }
 
 function otherShape(random, shape) {
@@ -145,7 +146,7 @@ const BENDS = [
   ...range(3).fill(changeValues),
   changeList,
   (random, call) => stretch(random, call, LENGTHS),
-  (random, call) => stretch(random, call, LENGTHS),
+  (random, call) => stretch(random, stretch(random, call, LENGTHS), LENGTHS),
   (random, call) => stretch(random, stretch(random, call, [0]), HUGE),
 ];
 

@@ -24,15 +24,13 @@ function declare({inputs, attributes}) {
 
 const declarations = new Map(natives.map((kernel) => [kernel.name, declare(kernel)]));
 const IN_GLUE = {attributes: [], input: () => ({dtypes: DTYPES, required: true})};
+// A cast to the same dtype stays in the glue, which takes strings too.
+declarations.set('Cast', {...IN_GLUE, attributes: ['dtype']});
 
 /** {attributes, input(name)}. An input that the kernel ignores has no declaration. */
 export const declarationOf = (kernel) => declarations.get(kernel) ?? IN_GLUE;
 
-/** Draw needs a canvas and has no output: tests/node/pixels.test.mjs has its bad calls. */
-export const kernelNames = tf
-  .getKernelsForBackend('wasmgrad')
-  .map(({kernelName}) => kernelName)
-  .filter((name) => name !== 'Draw');
+export const kernelNames = tf.getKernelsForBackend('wasmgrad').map(({kernelName}) => kernelName);
 
 /** OPS=REGEX selects some kernels. */
 export const selectedRows = rows.filter(({kernel}) => new RegExp(process.env.OPS).test(kernel));

@@ -58,6 +58,13 @@ describe('writing more than 2 GiB', () => {
       () => tf.conv2d(pixels(), channelTerms(), 1, 'same'),
       (r, c) => ofRow(r) * ofColumn(c),
     ],
+    conv2dTranspose: [
+      () => {
+        const filter = tf.reshape(channelTerms(), [1, 1, CHANNELS, 1]);
+        return tf.conv2dTranspose(pixels(), filter, [1, ROWS, WIDTH, CHANNELS], 1, 'same');
+      },
+      (r, c) => ofRow(r) * ofColumn(c),
+    ],
     resizeNearestNeighbor: [
       () =>
         tf.image.resizeNearestNeighbor(
@@ -122,6 +129,15 @@ describe('reading more than 2 GiB', () => {
       () => tf.conv2d(asImage(x), tf.ones([2, 2, CHANNELS, 4]), 8, 'valid'),
       windows,
       (r) => total(range(CHANNELS).map((c) => windowSum(r, c))),
+    ],
+    'the gradient of a filter': [
+      () => {
+        const inputs = {x: asImage(x), dy: tf.ones([1, windows, WIDTH / 8, 1])};
+        const attrs = {strides: 8, pad: 'valid', filterShape: [1, 1, CHANNELS, 1]};
+        return tf.engine().runKernel('Conv2DBackpropFilter', inputs, attrs);
+      },
+      1,
+      (_, c) => (WIDTH / 8) * total(range(windows).map((r) => at(8 * r, c))),
     ],
     resizeBilinear: [
       () => tf.image.resizeBilinear(asImage(x), [2, 2], true),

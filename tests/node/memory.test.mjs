@@ -1,5 +1,6 @@
 // The memory limit, the caches, the figures of tf.memory(), and a heap that stays flat.
 import assert from 'node:assert/strict';
+import {createRequire} from 'node:module';
 import {afterEach, describe, it} from 'node:test';
 
 import {createPredictor, createTrainer, peakBytes} from '../../scripts/lib/workloads.mjs';
@@ -114,6 +115,18 @@ describe('setMemoryLimit', () => {
       allowMore(5 * MiB);
       assert.throws(() => tf.unstack(x), /Unpack: out of memory/);
     });
+  });
+
+  it('leaves a tensor on another backend if there is no room for it', async () => {
+    createRequire(import.meta.url)('@tensorflow/tfjs-backend-cpu');
+    await tf.setBackend('cpu');
+    const x = tf.fill([MiB], 3);
+    await tf.setBackend('wasmgrad');
+    allowMore(MiB);
+    assert.throws(() => tf.max(x), /Max: out of memory/);
+    assert.deepEqual(onlyValue(x), [3]);
+    wasmgrad.setMemoryLimit(Infinity);
+    assert.deepEqual(onlyValue(tf.max(x)), [3]);
   });
 
   it('leaves a training step that failed able to run again', async () => {

@@ -17,6 +17,7 @@ export const rows = [
       {inputs: {image: ones(2, 2, 2)}, attrs, error: /channels/},
       {inputs: {image: floats([1.5], [1, 1])}, attrs, error: /range/},
       {inputs: {image: ones(2, 2)}, attrs: {}, error: /context/},
+      {inputs: {image: ones(2, 2)}, attrs: {canvas: [1]}, error: /context/},
     ],
     noGradient: 'it has no output tensor',
   },
