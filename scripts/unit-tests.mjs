@@ -23,6 +23,8 @@ await main(async () => {
     await buildTargets(toolchain, tree, ['unit_tests']);
     await run(toolchain.node, [
       path.join(treeFolder(tree), 'tests/cpp/unit_tests.cjs'),
+      '--rng-seed=1',
+      '--colour-mode=none',
       ...positionals,
     ]);
   }

@@ -8,4 +8,5 @@ add_executable(unit_tests ${tests})
 set_target_properties(unit_tests PROPERTIES SUFFIX .cjs)
 target_link_libraries(unit_tests PRIVATE kernels pthreadpool_serial Catch2::Catch2WithMain)
 target_compile_options(unit_tests PRIVATE -O1)
-target_link_options(unit_tests PRIVATE -sEXIT_RUNTIME -sENVIRONMENT=node -sSTACK_SIZE=1MB)
+# With assertions, Emscripten would first compile debug copies of its C and C++ libraries.
+target_link_options(unit_tests PRIVATE -sASSERTIONS=0 -sEXIT_RUNTIME -sENVIRONMENT=node -sSTACK_SIZE=1MB)
