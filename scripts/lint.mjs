@@ -8,7 +8,17 @@ import path from 'node:path';
 import {parseArgs} from 'node:util';
 
 import {configureTree, treeFolder} from './lib/native.mjs';
-import {announce, cacheFolder, jobs, main, npmTool, root, run, SetupError} from './lib/process.mjs';
+import {
+  announce,
+  cacheFolder,
+  jobs,
+  main,
+  npmTool,
+  report,
+  root,
+  run,
+  SetupError,
+} from './lib/process.mjs';
 import {ensureToolchain} from './lib/toolchain.mjs';
 
 /** @param {string} folder */
@@ -92,26 +102,25 @@ await main(async () => {
   const web = all ? ['.'] : positionals.filter((file) => /\.([cm]?js|ts)$/.test(file));
   const toolchain = await ensureToolchain();
 
-  announce('clang-format and Prettier');
-  if (cpp.length > 0)
-    await run('clang-format', [...(values.fix ? ['-i'] : ['--dry-run', '-Werror']), ...cpp], {
-      env: toolchain.env,
-    });
-  if (web.length > 0)
-    await run(npmTool('prettier'), [
-      values.fix ? '--write' : '--check',
-      '--log-level=warn',
-      ...web,
-    ]);
-  if (values.fix) return;
-  if (web.length > 0) {
-    announce('ESLint and tsc');
-    await run(npmTool('eslint'), ['--max-warnings=0', ...web]);
-    await run(npmTool('tsc'), []);
-  }
-  announce('clang-tidy');
-  await tidy(
-    cpp.filter((file) => file.endsWith('.cc')),
-    toolchain,
-  );
+  const sources = cpp.filter((file) => file.endsWith('.cc'));
+  const {env} = toolchain;
+  const {fix} = values;
+
+  // The two languages are checked side by side, and one tool's complaint does not hide another's.
+  const checkCpp = async () => {
+    if (cpp.length === 0) return;
+    const mode = fix ? ['-i'] : ['--dry-run', '-Werror'];
+    await run('clang-format', [...mode, ...cpp], {env, quiet: true}).catch(report);
+    if (!fix) await tidy(sources, toolchain).catch(report);
+  };
+  const checkWeb = async () => {
+    if (web.length === 0) return;
+    const mode = fix ? '--write' : '--check';
+    await run(npmTool('prettier'), [mode, '--log-level=warn', ...web]).catch(report);
+    if (fix) return;
+    await run(npmTool('eslint'), ['--max-warnings=0', ...web]).catch(report);
+    await run(npmTool('tsc'), []).catch(report);
+  };
+  announce(`clang-format, Prettier${fix ? '' : ', clang-tidy, ESLint, tsc'}`);
+  await Promise.all([checkCpp(), checkWeb()]);
 });
