@@ -116,7 +116,11 @@ export class WasmgradBackend extends KernelBackend {
   override readSync(dataId: object): Values {
     const storage = this.storage(dataId);
     this.finishDeferred();
-    return (storage.written ?? storage.strings ?? this.view(storage)).slice();
+    const strings = storage.written ?? storage.strings;
+    if (strings) return strings.slice();
+    // Unlike slice, the constructor does not clear the copy first.
+    const view = this.view(storage);
+    return new (view.constructor as new (source: typeof view) => typeof view)(view);
   }
 
   override read(dataId: object): Promise<Values> {
