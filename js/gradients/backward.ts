@@ -5,7 +5,7 @@ import type {NamedTensorMap, Tensor} from '@tensorflow/tfjs-core';
 import type {Outputs} from '../bridge.js';
 import {kernel, zeros} from './rule.js';
 import type {Gradients, Rule} from './rule.js';
-import {addNode, alias, save} from './tape.js';
+import {addNode, alias, isSource, save} from './tape.js';
 
 const ENGINE = engine();
 
@@ -50,7 +50,10 @@ export class RecordedCall {
 
     const gradients: Gradients = {};
     for (const name in inputs) {
-      const compute = (): Tensor => (name in given ? owned(given[name]()) : zeros(shapes[name]));
+      const compute = (recording: boolean): Tensor => {
+        const dx = name in given ? owned(given[name]()) : zeros(shapes[name]);
+        return recording && isSource(inputs[name]) ? this.dependentOn(inputs[name], dx) : dx;
+      };
       gradients[name] = () => this.run(compute);
     }
     return gradients;
@@ -69,6 +72,17 @@ export class RecordedCall {
     } finally {
       void setBackend(active);
     }
+  }
+
+  /**
+   * The engine throws if it finds no path from x to a gradient, as for a linear function. This
+   * gives it one that adds zero.
+   */
+  private dependentOn(x: Tensor, dx: Tensor): Tensor {
+    const zero = (recording: boolean): Tensor =>
+      recording ? this.dependentOn(x, zeros(x.shape)) : zeros(x.shape);
+    addNode({x}, [dx], () => ({x: () => this.run(zero)}));
+    return dx;
   }
 
   /** Tells the tape where the saved tensors came from. Only a higher order needs to know. */

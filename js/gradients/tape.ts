@@ -33,6 +33,20 @@ export function alias(x: TensorInfo): Tensor {
   return ENGINE.makeTensorFromTensorInfo(x);
 }
 
+/** The ids of each tape's outputs, and how many of its nodes they cover. */
+const outputsOf = new WeakMap<object, {ids: Set<number>; nodes: number}>();
+
+/** Whether no node of the tape has made x. */
+export function isSource(x: Tensor): boolean {
+  const {activeTape} = ENGINE.state;
+  const known = outputsOf.get(activeTape) ?? {ids: new Set(), nodes: 0};
+  outputsOf.set(activeTape, known);
+  for (; known.nodes < activeTape.length; known.nodes++) {
+    for (const {id} of activeTape[known.nodes].outputs) known.ids.add(id);
+  }
+  return !known.ids.has(x.id);
+}
+
 // The tape that last saved tensors, and those tensors.
 let tape: object | undefined;
 let held: Tensor[] = [];

@@ -265,6 +265,26 @@ it('the absolute value of a complex number has derivatives by the real part', ()
   expectArraysClose(tf.grad(slope)([3]).dataSync(), [16 / 125], 1e-6);
 });
 
+describe('a derivative past the degree of a polynomial', () => {
+  const nth = (f, order) => (order === 0 ? f : tf.grad(nth(f, order - 1)));
+  const functions = {
+    linear: [(x) => tf.mul(x, 3), 2],
+    square: [(x) => tf.square(x), 3],
+    pooling: [(x) => tf.maxPool(x, 2, 2, 'valid'), 2],
+    convolution: [(x) => tf.conv2d(x, tf.ones([2, 2, 1, 1]), 1, 'same'), 2],
+  };
+  for (const [name, [f, order]] of Object.entries(functions)) {
+    it(`is zero for ${name}`, () => {
+      tf.tidy(() => {
+        const x = tf.tensor([1, 2, 3, 4], [1, 2, 2, 1]);
+        for (const n of [order, order + 1, order + 2]) {
+          assert.deepEqual([...nth(f, n)(x).dataSync().map(Math.abs)], [0, 0, 0, 0]);
+        }
+      });
+    });
+  }
+});
+
 describe('saved tensors', () => {
   it('outlive their disposal, and an assignment to a variable', () => {
     const weight = tf.variable(tf.scalar(3));
