@@ -10,7 +10,7 @@ type Values = backend_util.BackendValues;
 
 /** Elementwise kernels on this many elements or more are fused: see src/core/deferred.h. */
 const FUSION_FLAG = 'WASMGRAD_FUSION_THRESHOLD';
-env().registerFlag(FUSION_FLAG, () => 4096);
+env().registerFlag(FUSION_FLAG, () => 16384);
 
 /**
  * One tensor's data. It is its own dataId, which saves a lookup per input; only data that came
