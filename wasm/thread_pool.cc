@@ -30,7 +30,7 @@ namespace {
 
 constexpr size_t kWorkerStackBytes = 128 << 10;
 // Some tenths of a millisecond: longer than the JavaScript between two kernels of one model.
-constexpr int kSpinsBeforeSleep = 1'000'000;
+constexpr int kSpinsBeforeSleep = 80'000;
 
 constexpr uint32_t kOpen = 1U << 31;
 
@@ -50,9 +50,16 @@ void announce() {
   if (sleepers > 0) __builtin_wasm_memory_atomic_notify(reinterpret_cast<int*>(&job_number), ~0U);
 }
 
+// Wasm has no pause instruction. A chain of square roots waits too, and leaves the core's other
+// hardware thread its turn.
+void pause(double& delay) {
+  delay = __builtin_sqrt(delay) + 1;
+  asm volatile("" : "+r"(delay));
+}
+
 uint32_t await_job_after(uint32_t seen) {
-  for (int spin = 0; spin < kSpinsBeforeSleep && job_number == seen; ++spin) {
-  }
+  double delay = 1;
+  for (int spin = 0; spin < kSpinsBeforeSleep && job_number == seen; ++spin) pause(delay);
   while (job_number == seen) {
     ++sleepers;
     sleep_while(&job_number, seen);

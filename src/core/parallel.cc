@@ -8,7 +8,7 @@ namespace wasmgrad {
 namespace {
 
 // Handing a job to a spinning worker, and its data to that core's cache, takes a few microseconds.
-constexpr int64_t kMinTaskCycles = 12'000;
+constexpr int64_t kMinTaskCycles = 5'000;
 // Spare tasks let a fast thread take over from a slow or late one.
 constexpr int kTasksPerThread = 8;
 
