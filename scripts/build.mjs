@@ -1,6 +1,6 @@
 // Installs what the build needs, and builds dist/.
 //
-//   --quick    for the edit-and-test loop: the plain SIMD binary, linked without optimisation, and no types
+//   --quick    for the edit-and-test loop: the plain SIMD binary, with function names, and no types
 //   --relaxed  with --quick, the relaxed SIMD binaries too
 //   --threads  with --quick, the threaded binaries too
 //   --profile  keep function names in the binaries

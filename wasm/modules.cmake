@@ -4,14 +4,15 @@ target_link_libraries(abi PUBLIC kernels)
 set_source_files_properties(wasm/manifest.cc PROPERTIES
   COMPILE_DEFINITIONS WASMGRAD_VERSION="${package_version}")
 
-set(WASMGRAD_LINK_FLAGS -O3 CACHE STRING "-O1 links at once; --profiling-funcs keeps names")
+set(WASMGRAD_LINK_FLAGS -g0 CACHE STRING "--profiling-funcs keeps names")
 
 function(add_module name)
   add_executable(${name} wasm/heap_growth.cc ${ARGN})
   target_link_libraries(${name} PRIVATE abi kernels)
   set_target_properties(${name} PROPERTIES SUFFIX .wasm)
   # js/loader/memory.ts creates the memory, with the same initial size.
-  target_link_options(${name} PRIVATE ${WASMGRAD_LINK_FLAGS}
+  # Above -O1 the link runs wasm-opt, which saves 2% of the size and slows the GEMM by a third.
+  target_link_options(${name} PRIVATE -O1 ${WASMGRAD_LINK_FLAGS}
     --no-entry -sSTANDALONE_WASM -sIMPORTED_MEMORY -sASSERTIONS=0 -Wl,--wrap=emscripten_resize_heap
     -sINITIAL_MEMORY=2MB -sMAXIMUM_MEMORY=4GB -sSTACK_SIZE=256KB)
 endfunction()
@@ -41,4 +42,4 @@ add_executable(limit EXCLUDE_FROM_ALL wasm/limit.cc)
 target_include_directories(limit PRIVATE src)
 target_link_libraries(limit PRIVATE project_warnings)
 set_target_properties(limit PROPERTIES SUFFIX .wasm)
-target_link_options(limit PRIVATE -O2 --no-entry -sSTANDALONE_WASM)
+target_link_options(limit PRIVATE -O1 --no-entry -sSTANDALONE_WASM)

@@ -18,8 +18,8 @@ export async function buildDist({quick = false, relaxed = !quick, threads = !qui
   /** @type {import('./native.mjs').Tree[]} */
   const trees = relaxed ? ['simd', 'relaxed'] : ['simd'];
   const targets = threads ? ['plain', 'threaded'] : ['plain'];
-  const linkFlags = [quick ? '-O1' : '-O3', ...(quick || profile ? ['--profiling-funcs'] : [])];
-  for (const tree of trees) await buildTargets(toolchain, tree, targets, linkFlags.join(';'));
+  const linkFlags = quick || profile ? '--profiling-funcs' : '-g0';
+  for (const tree of trees) await buildTargets(toolchain, tree, targets, linkFlags);
 
   announce('Bundling dist/');
   const dist = path.join(root, 'dist');

@@ -22,8 +22,6 @@ const COMPILER = [
   'xsimd=14',
   'clang-tools=21',
 ];
-// The Emscripten package pins a binaryen whose wasm-opt fails at -O3.
-const BINARYEN = ['binaryen=121'];
 
 /**
  * A conda environment in the cache, keyed by its packages.
@@ -94,7 +92,6 @@ export async function ensureToolchain() {
     CCACHE_COMPILERTYPE: 'clang',
     CCACHE_MAXSIZE: '2G',
   };
-  if (!ownEmscripten) env.EM_BINARYEN_ROOT = await ensureEnvironment('binaryen', BINARYEN);
   return {env, node: path.join(bin, 'node'), xsimd};
 }
 
