@@ -1,7 +1,7 @@
 // Times the package in turns beside its peers, and checks that the results agree.
 //
 //   --only REGEX     some workloads
-//   --models         the 41 real graph models, instead of the usual workloads
+//   --models         the real graph models, instead of the usual workloads
 //   --hosts LIST     of node26, node20 and chromium; by default all
 //   --columns LIST   what runs besides us and the baseline: of threads, cpu, onnx and limit
 //   --rounds N       by default 2
@@ -15,7 +15,7 @@ import {chart} from './bench/chart.mjs';
 import {compare} from './bench/compare.mjs';
 import {HOSTS, installPeers} from './bench/hosts.mjs';
 import {digits, groupMeans, line, tables} from './bench/report.mjs';
-import {WORKLOADS} from './bench/workloads.mjs';
+import {WITHOUT_BASELINE, WORKLOADS} from './bench/workloads.mjs';
 import {buildDist} from './lib/dist.mjs';
 import {installModels, modelNames} from './lib/graph-models.mjs';
 import {buildTargets} from './lib/native.mjs';
@@ -76,7 +76,9 @@ await main(async () => {
   await buildTargets(toolchain, 'relaxed', ['limit']);
   const folders = {models: await installModels(), peers: await installPeers()};
   const names = options.models
-    ? modelNames(folders.models).map((name) => `model/${name}`)
+    ? modelNames(folders.models)
+        .map((name) => `model/${name}`)
+        .filter((name) => name !== WITHOUT_BASELINE)
     : Object.keys(WORKLOADS);
 
   for (const host of options.hosts.split(',')) {

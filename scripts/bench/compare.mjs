@@ -1,6 +1,6 @@
 // Runs a workload's contenders in turns, and checks that they agree.
 import {LIMIT_FLOPS} from './measure.mjs';
-import {baselineOf, workloadNamed} from './workloads.mjs';
+import {baselineOf, WITH_WRONG_BASELINE, workloadNamed} from './workloads.mjs';
 
 /** @typedef {import('./measure.mjs').Measurement} Measurement */
 /** @typedef {import('./measure.mjs').Contender | 'threads'} Column `threads` is ours on two. */
@@ -61,7 +61,7 @@ export async function compare(runner, {host, workload, rounds, columns}) {
         threads: column === 'threads' ? 2 : 1,
       });
       ours ??= result;
-      if (column !== 'limit' && !agree(ours, result)) {
+      if (column !== 'limit' && workload !== WITH_WRONG_BASELINE && !agree(ours, result)) {
         throw new Error(`${workload}: the result of ${column} differs from ours`);
       }
       const {ms = Infinity, firstMs = Infinity} = best[column] ?? {};

@@ -125,3 +125,7 @@ export const workloadNamed = (name) => WORKLOADS[name] ?? model(name.replace('mo
  * @param {string} name
  */
 export const baselineOf = (name) => (name.startsWith('convtrain/') ? 'cpu' : 'wasm');
+
+/** tfjs-backend-wasm cannot run the first, and gets the second wrong: see check-models.mjs. */
+export const WITHOUT_BASELINE = 'model/facemesh-attention';
+export const WITH_WRONG_BASELINE = 'model/handtrack';
