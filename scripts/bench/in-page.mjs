@@ -23,7 +23,7 @@ export async function measureInPage(job) {
           tf.wasmgrad.setThreadsCount(threads);
         } else if (contender === 'wasm') {
           const folder = '/node_modules/@tensorflow/tfjs-backend-wasm/dist/';
-          await loadScript(`${folder}tf-backend-wasm.js`);
+          await loadScript(`${folder}tf-backend-wasm.es2017.min.js`);
           tf.wasm.setWasmPaths(folder);
           tf.env().set('WASM_HAS_MULTITHREAD_SUPPORT', false);
         }
