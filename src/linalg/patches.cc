@@ -117,11 +117,6 @@ class RunFinder {
   Range whole_;  // The outputs whose line of taps is all inside.
 };
 
-// From one output pixel's input to the next. A larger stride leaves at most one pixel inside.
-int input_step(const Window& window) {
-  return std::min(window.width.stride, window.width.input) * window.channels;
-}
-
 // Short runs, as in a first layer, get a loop without an inner one.
 template <int kVectors>
 void copy_runs(const Runs& runs, const float* from, int from_step, float* to, int to_step) {

@@ -7,6 +7,7 @@
 #include "kernels/reduction/reduce.h"
 #include "linalg/depthwise_rows.h"
 #include "linalg/partial_sums.h"
+#include "linalg/patches.h"
 #include "xnn/convolution.h"
 
 namespace wasmgrad::depthwise {
@@ -33,10 +34,6 @@ void for_each_tap(const Window& window, int line, int x_row, int dy_row, const a
           (x_row * width.input + column) * window.channels,
           (dy_row * width.output + outputs.begin) * window.channels, outputs.size());
   }
-}
-
-int input_step(const Window& window) {
-  return std::min(window.width.stride, window.width.input) * window.channels;
 }
 
 void add_row_of_dx(const Window& window, int row, const float* dy, const float* filter, float* dx) {

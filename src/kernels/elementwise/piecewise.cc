@@ -3,16 +3,11 @@
 #include <algorithm>
 
 #include "kernels/elementwise/dispatch.h"
+#include "simd/nan.h"
 
 namespace wasmgrad {
 namespace {
 
-// NaN where x is, and elsewhere y: a mask of all ones is a NaN.
-Vec with_nans_of(Vec x, Vec y) { return from_bits(bits_of(y) | is_nan(x)); }
-
-// Wasm's own max and min take eight instructions on x86.
-Vec maximum(Vec a, Vec b) { return with_nans_of(b, at_least(a, b)); }
-Vec minimum(Vec a, Vec b) { return with_nans_of(b, at_most(a, b)); }
 IVec int_maximum(IVec a, IVec b) { return __builtin_elementwise_max(a, b); }
 IVec int_minimum(IVec a, IVec b) { return __builtin_elementwise_min(a, b); }
 // With a and b swapped, these serve Minimum too.

@@ -7,21 +7,19 @@
 #include "kernels/reduction/fold.h"
 #include "kernels/reduction/plan.h"
 #include "simd/math.h"
+#include "simd/nan.h"
 
 namespace wasmgrad {
 namespace {
 
-// A mask of all ones is itself a NaN. This takes half the instructions of wasm's own max and min.
-Vec with_nans_of(Vec source, Vec x) { return from_bits(bits_of(x) | is_nan(source)); }
-
 struct FloatMax {
   static constexpr float kIdentity = -kInfinity;
-  static Vec combine(Vec a, Vec b) { return with_nans_of(b, at_least(a, b)); }
+  static Vec combine(Vec a, Vec b) { return maximum(a, b); }
 };
 
 struct FloatMin {
   static constexpr float kIdentity = kInfinity;
-  static Vec combine(Vec a, Vec b) { return with_nans_of(b, at_most(a, b)); }
+  static Vec combine(Vec a, Vec b) { return minimum(a, b); }
 };
 
 struct IntMax {
