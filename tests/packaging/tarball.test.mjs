@@ -34,9 +34,14 @@ describe('the tarball', () => {
     for (const name of ['XNNPACK', 'pthreadpool', 'FXdiv', 'xsimd', 'Emscripten', 'musl', 'LLVM']) {
       assert.match(notices, new RegExp(`^${name}`, 'm'));
     }
-    const {dependencies, peerDependencies, scripts} = JSON.parse(read('package.json'));
+    const {dependencies, peerDependencies, peerDependenciesMeta, scripts} = JSON.parse(
+      read('package.json'),
+    );
     assert.equal(dependencies, undefined);
-    assert.deepEqual(Object.keys(peerDependencies), ['@tensorflow/tfjs-core']);
+    assert.deepEqual(
+      Object.keys(peerDependencies).filter((name) => !peerDependenciesMeta[name]?.optional),
+      ['@tensorflow/tfjs-core'],
+    );
     assert.deepEqual(
       Object.keys(scripts).filter((name) => name.endsWith('install')),
       [],
