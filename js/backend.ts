@@ -5,32 +5,15 @@ import type {backend_util, BackendTimingInfo, DataType, MemoryInfo} from '@tenso
 import {checkLimits} from './limits.js';
 import {checked} from './module.js';
 import type {Pointer, WasmModule} from './module.js';
+import {Storage} from './storage.js';
+
+export type {Storage};
 
 type Values = backend_util.BackendValues;
 
 /** Elementwise kernels on this many elements or more are fused: see src/core/deferred.h. */
 const FUSION_FLAG = 'WASMGRAD_FUSION_THRESHOLD';
 env().registerFlag(FUSION_FLAG, () => 16384);
-
-/**
- * One tensor's data. It is its own dataId, which saves a lookup per input; only data that came
- * from another backend is found through a map.
- */
-export class Storage {
-  refCount = 1;
-  /** Strings as written. A tf.buffer leaves holes, which reads keep and kernels see as empty. */
-  written: readonly Uint8Array[] | null = null;
-
-  constructor(
-    /** Null once the data is freed. */
-    public owner: WasmgradBackend | null,
-    readonly dtype: DataType,
-    readonly size: number,
-    /** Holds one C++ reference. Strings stay in JavaScript, and have none. */
-    readonly buffer: Pointer,
-    readonly strings: readonly Uint8Array[] | null = null,
-  ) {}
-}
 
 export interface WasmgradMemoryInfo extends MemoryInfo {
   unreliable: boolean;
@@ -43,26 +26,29 @@ export interface WasmgradMemoryInfo extends MemoryInfo {
 
 export class WasmgradBackend extends KernelBackend {
   private readonly adopted = new WeakMap<object, Storage>();
-  private count = 0;
-  private disposed = false;
+  /** Every storage that is not yet freed, each at its `index`. */
+  private readonly live: Storage[] = [];
+  /** Undefined once the backend is disposed. */
+  private running: {module: WasmModule; onDispose?: () => void} | undefined;
 
-  constructor(
-    readonly module: WasmModule,
-    private readonly onDispose?: () => void,
-  ) {
+  constructor(module: WasmModule, onDispose?: () => void) {
     super();
+    this.running = {module, onDispose};
     module.exports.fuse_from(env().getNumber(FUSION_FLAG));
+  }
+
+  get module(): WasmModule {
+    if (!this.running) throw new Error('the backend was removed');
+    return this.running.module;
   }
 
   /** Takes over the caller's reference to the buffer. */
   hold(dtype: DataType, size: number, buffer: Pointer): Storage {
-    this.count++;
-    return new Storage(this, dtype, size, buffer);
+    return this.track(new Storage(this, dtype, size, buffer));
   }
 
   holdStrings(strings: readonly Uint8Array[]): Storage {
-    this.count++;
-    return new Storage(this, 'string', strings.length, 0, strings);
+    return this.track(new Storage(this, 'string', strings.length, 0, strings));
   }
 
   /** The data behind a dataId, moved here first if another backend has it. */
@@ -81,7 +67,7 @@ export class WasmgradBackend extends KernelBackend {
         return typeof value === 'string' ? util.encodeString(value) : value;
       });
       const storage = this.holdStrings(strings);
-      if (given.includes(undefined)) storage.written = given.map((_, i) => strings[i]);
+      if (given.includes(undefined)) storage.values = given.map((_, i) => strings[i]);
       return storage;
     }
     const length = dtype === 'complex64' ? 2 * size : size;
@@ -115,9 +101,9 @@ export class WasmgradBackend extends KernelBackend {
 
   override readSync(dataId: object): Values {
     const storage = this.storage(dataId);
+    const values = storage.values ?? storage.strings;
+    if (values) return values.slice();
     this.finishDeferred();
-    const strings = storage.written ?? storage.strings;
-    if (strings) return strings.slice();
     // Unlike slice, the constructor does not clear the copy first.
     const view = this.view(storage);
     return new (view.constructor as new (source: typeof view) => typeof view)(view);
@@ -139,14 +125,13 @@ export class WasmgradBackend extends KernelBackend {
     const storage = this.find(dataId);
     if (!storage) return true;
     if (--storage.refCount > 0 && !force) return false;
-    storage.owner = null;
-    this.count--;
-    if (storage.buffer !== 0) this.module.exports.release_buffer(storage.buffer);
+    this.untrack(storage);
+    if (storage.buffer !== 0) this.running?.module.exports.release_buffer(storage.buffer);
     return true;
   }
 
   override numDataIds(): number {
-    return this.count;
+    return this.live.length;
   }
 
   override memory(): WasmgradMemoryInfo {
@@ -162,34 +147,49 @@ export class WasmgradBackend extends KernelBackend {
     } as WasmgradMemoryInfo;
   }
 
+  /** An error in `f` must be thrown at once, because tfjs's profiler does not await the result. */
   override time(f: () => void): Promise<BackendTimingInfo> {
-    return new Promise((resolve) => {
-      this.finishDeferred();
-      const start = util.now();
-      f();
-      this.finishDeferred();
-      // Browsers coarsen their clocks, but tfjs expects a positive time.
-      resolve({kernelMs: Math.max(util.now() - start, 1e-6)});
-    });
+    this.finishDeferred();
+    const start = util.now();
+    f();
+    this.finishDeferred();
+    // Browsers coarsen their clocks, but tfjs expects a positive time.
+    return Promise.resolve({kernelMs: Math.max(util.now() - start, 1e-6)});
   }
 
   override floatPrecision(): 32 {
     return 32;
   }
 
+  /** Copies the remaining tensors out of the heap, so that they do not keep all of it alive. */
   override dispose(): void {
-    if (!this.disposed) this.onDispose?.();
-    this.disposed = true;
+    if (!this.running) return;
+    this.running.onDispose?.();
+    for (const storage of this.live.splice(0)) storage.values ??= this.readSync(storage);
+    this.running = undefined;
   }
 
   private finishDeferred(): void {
     checked(this.module, this.module.exports.finish_deferred());
   }
 
+  private track(storage: Storage): Storage {
+    storage.index = this.live.push(storage) - 1;
+    return storage;
+  }
+
+  private untrack(storage: Storage): void {
+    storage.disown();
+    const last = this.live.pop();
+    if (!last || last === storage) return;
+    last.index = storage.index;
+    this.live[last.index] = last;
+  }
+
   private find(dataId: object): Storage | undefined {
-    if ((dataId as Storage).owner === this) return dataId as Storage;
+    if (Storage.isOwnedBy(dataId, this)) return dataId;
     const storage = this.adopted.get(dataId);
-    return storage?.owner === this ? storage : undefined;
+    return storage && Storage.isOwnedBy(storage, this) ? storage : undefined;
   }
 
   private fetch(dataId: object): Storage {

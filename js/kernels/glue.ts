@@ -12,3 +12,8 @@ export function required(inputs: Inputs, name: string): TensorInfo {
   if (typeof input.dataId !== 'object') throw new Error(`the input ${name} is not a tensor`);
   return input;
 }
+
+/** Whether an attribute is an array or a typed array. */
+export function isList(value: unknown): value is Iterable<unknown> {
+  return Array.isArray(value) || ArrayBuffer.isView(value);
+}

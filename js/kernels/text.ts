@@ -4,7 +4,7 @@ import type {TensorInfo} from '@tensorflow/tfjs-core';
 
 import type {WasmgradBackend} from '../backend.js';
 import type {Attributes, Inputs} from '../bridge.js';
-import {required} from './glue.js';
+import {isList, required} from './glue.js';
 import type {GlueKernels} from './glue.js';
 
 type Strings = readonly Uint8Array[];
@@ -115,8 +115,8 @@ interface Windows {
 /** Gives the windows for a sequence of any length. */
 function windowPlanner(attrs: Attributes): (length: number) => Windows[] {
   const {nGramWidths, preserveShortSequences} = attrs;
-  if (!Array.isArray(nGramWidths)) throw new Error('nGramWidths must be an array');
-  const widths = nGramWidths.map((width) => integerOf(width, 'each of nGramWidths', 1));
+  if (!isList(nGramWidths)) throw new Error('nGramWidths must be an array');
+  const widths = Array.from(nGramWidths, (width) => integerOf(width, 'each of nGramWidths', 1));
   const padWidth = integerOf(attrs.padWidth, 'padWidth', -(2 ** 31));
   return (length) => {
     const windows = widths.flatMap((width) => {

@@ -4,7 +4,7 @@ import type {TensorInfo} from '@tensorflow/tfjs-core';
 
 import type {WasmgradBackend} from '../backend.js';
 import {checkLimits} from '../limits.js';
-import {required} from './glue.js';
+import {isList, required} from './glue.js';
 import type {GlueKernels} from './glue.js';
 
 function view(backend: WasmgradBackend, {dataId, dtype}: TensorInfo, shape: number[]): TensorInfo {
@@ -15,8 +15,8 @@ function view(backend: WasmgradBackend, {dataId, dtype}: TensorInfo, shape: numb
 
 /** Resolves a dimension of -1, and checks the size. */
 function resolveShape(requested: unknown, size: number): number[] {
-  if (!Array.isArray(requested)) throw new Error('the attribute shape must be an array');
-  const shape = requested.slice() as number[];
+  if (!isList(requested)) throw new Error('the attribute shape must be an array');
+  const shape = [...requested] as number[];
   let known = 1;
   let free = -1;
   for (let axis = 0; axis < shape.length; axis++) {
@@ -50,7 +50,7 @@ export const viewKernels: GlueKernels = {
     if (!Number.isInteger(dim) || dim < -rank - 1 || dim > rank) {
       throw new Error(`Axis must be in the interval [${-rank - 1}, ${rank}], but dim is ${dim}`);
     }
-    const shape = input.shape.slice();
+    const shape = [...input.shape];
     shape.splice(dim < 0 ? dim + rank + 1 : dim, 0, 1);
     return view(backend, input, shape);
   },

@@ -110,6 +110,32 @@ describe('the public API', () => {
   });
 });
 
+it('a removed backend lets go of its heap, and its remaining tensors stay readable', async () => {
+  const source = `
+    import tf from '@tensorflow/tfjs-core';
+    import '@tensorflow/tfjs-backend-cpu';
+    import {setThreadsCount} from 'tfjs-backend-wasmgrad';
+    setThreadsCount(1);
+    await tf.setBackend('wasmgrad');
+    const memory = new WeakRef(tf.backend().module.heap.memory);
+    const tensors = [tf.tensor([1, 2]), tf.tensor([3]), tf.variable(tf.tensor([4])), tf.tensor(['a'])];
+    tensors.splice(1, 1)[0].dispose();
+    tf.removeBackend('wasmgrad');
+    await tf.setBackend('cpu');
+    await new Promise((resolve) => setTimeout(resolve, 20));
+    gc();
+    const values = tensors.map((x) => tf.concat([x, x]).arraySync());
+    console.log('outcome', JSON.stringify({collected: !memory.deref(), values}));`;
+  assert.deepEqual(await outcomeOfSource(source, ['--expose-gc']), {
+    collected: true,
+    values: [
+      [1, 2, 1, 2],
+      [4, 4],
+      ['a', 'a'],
+    ],
+  });
+});
+
 describe('fallbacks', () => {
   it('without SIMD the factory throws at once, so that tfjs tries its next backend', (t) => {
     t.mock.method(WebAssembly, 'validate', () => false);
