@@ -3,15 +3,23 @@
 import {env} from '@tensorflow/tfjs-core';
 
 import type {BackendInfo} from './launcher.js';
-import {hasSimd, isPackageFile, Launcher, placesOf, threadObstacle, VERSION} from './shared.js';
+import {
+  checkedThreadCount,
+  hasSimd,
+  isPackageFile,
+  Launcher,
+  placesOf,
+  whyNoThreads,
+  VERSION,
+} from './shared.js';
 
 export {WasmgradBackend as BackendWasm} from './shared.js';
 
 const THREADS_FLAG = 'WASM_HAS_MULTITHREAD_SUPPORT';
 env().registerFlag('WASM_HAS_SIMD_SUPPORT', () => Promise.resolve(hasSimd()));
-env().registerFlag(THREADS_FLAG, () => Promise.resolve(!threadObstacle()));
+env().registerFlag(THREADS_FLAG, () => Promise.resolve(!whyNoThreads()));
 
-const launcher = new Launcher('wasm', 2, () =>
+const launcher = Launcher.register('wasm', 2, () =>
   env().getFlags()[THREADS_FLAG] === false ? `the flag ${THREADS_FLAG} is false` : undefined,
 );
 
@@ -19,8 +27,7 @@ export const version_wasm: string = VERSION;
 
 /** Takes effect at the next start-up. A count below 1 asks for the default. */
 export function setThreadsCount(count: number): void {
-  if (count < 1) launcher.settings.threads = undefined;
-  else launcher.setThreadsCount(count);
+  launcher.settings.threads = count < 1 ? undefined : checkedThreadCount(count);
 }
 
 /** The number of threads that really run. Throws until the backend has started. */
@@ -33,7 +40,7 @@ export function getThreadsCount(): number {
  * a folder, and heeds only those entries of a map that name a file `wasmgrad-*`.
  */
 export const setWasmPaths: (
-  prefixOrFileMap: string | Record<string, string | undefined>,
+  prefixOrFileMap: string | Record<string, string | WebAssembly.Module | undefined>,
   usePlatformFetch?: boolean,
 ) => void = (paths) => {
   const own = Object.entries(paths ?? {}).filter(([file]) => isPackageFile(file));

@@ -1,23 +1,21 @@
 // The package's entry. Importing it registers the backend `wasmgrad`, and starts nothing.
 import type {BackendInfo} from './launcher.js';
 import type {WasmPaths} from './loader/files.js';
-import {Launcher, placesOf, VERSION} from './shared.js';
+import {checkedThreadCount, mainLauncher, placesOf, VERSION} from './shared.js';
 
 export type {WasmgradMemoryInfo} from './backend.js';
 export type {BackendInfo, WasmPaths};
 
-// Above cpu, below WebGL.
-const launcher = new Launcher('wasmgrad', 1.5);
+const launcher = mainLauncher();
 
 export const version: string = VERSION;
 
 /**
  * Sets the number of threads, the calling one included. The default is one per core, up to 4.
- * Throws once the backend has started.
+ * It cannot be changed once the backend has started.
  */
 export function setThreadsCount(count: number): void {
-  launcher.requireNotStarted('setThreadsCount');
-  launcher.setThreadsCount(count);
+  launcher.configure('setThreadsCount', 'threads', checkedThreadCount(count));
 }
 
 /** The number of threads that really run. Throws until the backend has started. */
@@ -27,11 +25,11 @@ export function getThreadsCount(): number {
 
 /**
  * Says where the files `dist/wasmgrad-*` are, if they are not beside the package's script: in one
- * folder, or each by its name. Throws once the backend has started.
+ * folder, or each by its name. A binary may also be given as a compiled WebAssembly.Module. The
+ * places cannot be changed once the backend has started.
  */
 export function setWasmPaths(paths: WasmPaths): void {
-  launcher.requireNotStarted('setWasmPaths');
-  launcher.settings.places = placesOf(paths);
+  launcher.configure('setWasmPaths', 'places', placesOf(paths));
 }
 
 /** Caps the bytes allocated, at any time. An op that needs more throws. Infinity lifts the cap. */

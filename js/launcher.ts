@@ -11,15 +11,23 @@ import {
 import type {KernelConfig} from '@tensorflow/tfjs-core';
 
 import {WasmgradBackend} from './backend.js';
+import {FINGERPRINT} from './generated/manifest.js';
 import {gradientFallback} from './gradients/hook.js';
 import {registerKernels} from './kernels/index.js';
 import {messageOf} from './loader/failure.js';
-import {hasSimd} from './loader/features.js';
+import {requireFeatures} from './loader/features.js';
 import type {Variant} from './loader/files.js';
-import {startRuntime} from './loader/start.js';
-import type {Fallbacks, Runtime, Settings} from './loader/start.js';
+import {makePlan} from './loader/plan.js';
+import type {Fallbacks, Settings} from './loader/plan.js';
+import {startRuntime, startRuntimeSync} from './loader/start.js';
+import type {Runtime} from './loader/start.js';
 
-const MOST_THREADS = 64;
+/** kMaxThreads in wasm/thread_pool.cc. */
+const MAX_THREADS = 64;
+
+/** The key under which a registered factory holds its launcher, for other copies of this build. */
+const LAUNCHER = Symbol.for(`tfjs-backend-wasmgrad ${FINGERPRINT}`);
+type Factory = (() => unknown) & {[LAUNCHER]?: Launcher};
 
 export interface BackendInfo {
   /** The binary that runs. Undefined, like the numbers 0, while the backend is not running. */
@@ -34,8 +42,23 @@ export interface BackendInfo {
   error?: string;
 }
 
+export function checkedThreadCount(count: number): number {
+  if (Number.isInteger(count) && count >= 1 && count <= MAX_THREADS) return count;
+  throw new Error(`setThreadsCount takes an integer from 1 to ${MAX_THREADS}, not ${count}`);
+}
+
+/** Compares two values of a setting. Compiled modules count as equal if they are the same binary. */
+const isSame = (a: unknown, b: unknown): boolean => JSON.stringify(a) === JSON.stringify(b);
+
+/** The launcher of the backend `wasmgrad`, whose priority is above cpu's and below WebGL's. */
+export function mainLauncher(): Launcher {
+  return Launcher.register('wasmgrad', 1.5);
+}
+
 export class Launcher {
   readonly settings: Settings = {places: {}};
+  /** Set this, under Node only, to make the backend ready as soon as tfjs asks for it. */
+  startsSynchronously = false;
   private memoryLimit = Infinity;
   private starting: Promise<WasmgradBackend> | undefined;
   /** More than one only if an app registers the factory under a second name. */
@@ -43,30 +66,37 @@ export class Launcher {
   private error: string | undefined;
   private ownIdentity: KernelConfig | undefined;
 
-  /** Takes the name over from another package, unless that one's backend already runs. */
-  constructor(
-    private readonly name: string,
+  /**
+   * Registers a backend. It takes the name over from another package, unless that one's backend
+   * already runs. If this package was evaluated before, as in a hot reload, that launcher is reused.
+   */
+  static register(
+    name: string,
     priority: number,
-    /** Gives a reason not to use threads, at start-up. */
-    private readonly threadVeto?: () => string | undefined,
-  ) {
-    if (findBackendFactory(name) && !(name in engine().registry)) removeBackend(name);
-    if (registerBackend(name, () => this.launch(), priority)) this.claimKernels();
+    whyThreadsAreOff?: () => string | undefined,
+  ): Launcher {
+    const existing = findBackendFactory(name) as Factory | null;
+    if (existing?.[LAUNCHER]) return existing[LAUNCHER];
+    if (existing && !(name in engine().registry)) removeBackend(name);
+    const launcher = new Launcher(name, whyThreadsAreOff);
+    const factory = Object.assign(() => launcher.launch(), {[LAUNCHER]: launcher});
+    if (registerBackend(name, factory, priority)) launcher.claimKernels();
+    return launcher;
   }
 
-  requireNotStarted(setter: string): void {
-    if (this.starting || this.running.size > 0) {
+  private constructor(
+    private readonly name: string,
+    private readonly whyThreadsAreOff?: () => string | undefined,
+  ) {}
+
+  /** Once the backend has started, a setting may only be repeated, as a hot reload does. */
+  configure<Key extends keyof Settings>(setter: string, key: Key, value: Settings[Key]): void {
+    if ((this.starting || this.running.size > 0) && !isSame(value, this.settings[key])) {
       throw new Error(
         `${setter} must be called before tf.setBackend('${this.name}') or tf.ready()`,
       );
     }
-  }
-
-  setThreadsCount(count: number): void {
-    if (!Number.isInteger(count) || count < 1 || count > MOST_THREADS) {
-      throw new Error(`setThreadsCount takes an integer from 1 to ${MOST_THREADS}, not ${count}`);
-    }
-    this.settings.threads = count;
+    this.settings[key] = value;
   }
 
   getThreadsCount(): number {
@@ -88,7 +118,7 @@ export class Launcher {
     const reasons = Object.entries({...runtime?.fallbacks, gradients: gradientFallback()});
     return {
       variant: runtime?.variant,
-      threads: runtime?.threads ?? 0,
+      threads: runtime ? (runtime.pool?.threads ?? 1) : 0,
       heapBytes: runtime?.module.heap.bytes.length ?? 0,
       maxHeapBytes: runtime?.maxHeapBytes ?? 0,
       fallbacks: Object.fromEntries(reasons.filter(([, reason]) => reason)),
@@ -96,7 +126,7 @@ export class Launcher {
     };
   }
 
-  /** Of two packages with one name, tfjs would keep the first's factory and the last's kernels. */
+  /** If two packages register one name, tfjs mixes the first's factory with the last's kernels. */
   private claimKernels(): void {
     const {name} = this;
     if (this.ownIdentity && getKernel('Identity', name) === this.ownIdentity) return;
@@ -105,39 +135,45 @@ export class Launcher {
     this.ownIdentity = getKernel('Identity', name);
   }
 
-  private launch(): Promise<WasmgradBackend> {
-    // tfjs goes on to its next backend only if the factory throws at once.
-    if (!hasSimd()) {
-      this.error = 'tfjs-backend-wasmgrad needs WebAssembly SIMD, which this engine lacks';
-      throw new Error(this.error);
-    }
+  private launch(): WasmgradBackend | Promise<WasmgradBackend> {
     this.claimKernels();
     this.error = undefined;
     // Overlapping calls of setBackend each call the factory, and tfjs keeps only the last result.
-    return (this.starting ??= startRuntime(this.settings, this.threadVeto?.()).then(
-      (runtime) => {
-        this.starting = undefined;
-        return this.adopt(runtime);
-      },
-      (error) => {
-        this.starting = undefined;
-        this.error = messageOf(error);
-        throw error;
-      },
-    ));
+    if (this.starting) return this.starting;
+    try {
+      // tfjs goes on to its next backend only if the factory throws at once.
+      requireFeatures();
+      const plan = makePlan(this.settings, this.whyThreadsAreOff?.());
+      if (this.startsSynchronously) return this.createBackend(startRuntimeSync(plan));
+      return (this.starting = this.awaitBackend(startRuntime(plan)));
+    } catch (error) {
+      this.error = messageOf(error);
+      throw error;
+    }
   }
 
-  private adopt(runtime: Runtime): WasmgradBackend {
+  private async awaitBackend(runtime: Promise<Runtime>): Promise<WasmgradBackend> {
+    try {
+      const backend = this.createBackend(await runtime);
+      // tfjs drops, without disposing it, a backend that was removed or overtaken while it started.
+      setTimeout(() => {
+        if (!Object.values(engine().registry).includes(backend)) backend.dispose();
+      });
+      return backend;
+    } catch (error) {
+      this.error = messageOf(error);
+      throw error;
+    } finally {
+      this.starting = undefined;
+    }
+  }
+
+  private createBackend(runtime: Runtime): WasmgradBackend {
     this.running.add(runtime);
     runtime.module.exports.limit_memory(this.memoryLimit);
-    const backend = new WasmgradBackend(runtime.module, () => {
+    return new WasmgradBackend(runtime.module, () => {
       this.running.delete(runtime);
-      runtime.stop();
+      runtime.pool?.stop();
     });
-    // tfjs drops, without disposing it, a backend that was removed or overtaken while it started.
-    setTimeout(() => {
-      if (!Object.values(engine().registry).includes(backend)) backend.dispose();
-    });
-    return backend;
   }
 }

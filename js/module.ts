@@ -25,8 +25,8 @@ export interface PoolExports {
   create_pool(threads: number): number;
   worker_stack(thread: number): Pointer;
   _emscripten_stack_restore(stack: Pointer): void;
-  serve_pool(thread: number): void;
-  abandon_job(): void;
+  serve_pool(thread: number): number;
+  abandon_job(thread: number): void;
   stop_pool(): void;
 }
 
@@ -54,6 +54,7 @@ export class Heap {
       pool: {
         sleep_while: (word: Pointer, value: number) =>
           Atomics.wait(new Int32Array(this.memory.buffer, word >>> 0, 1), 0, value),
+        now_ms: () => performance.now(),
       },
     };
   }

@@ -2,16 +2,23 @@
 //
 // The glue starts each worker on this module and the shared memory, and the worker then stays in
 // serve_pool. Workers neither allocate nor throw, so the C library needs no locks and no
-// thread-local storage. pthreadpool's threads steal each other's items, so the calling thread can
-// finish any job alone: it waits only for workers that have joined, never for one that is asleep,
-// late or gone.
+// thread-local storage.
+//
+// A job is cut into tasks, and each thread gets a queue of them. A thread takes tasks from the
+// front of its own queue, and then steals from the back of the others. The calling thread can
+// therefore finish any job alone. It waits only for tasks that a worker has taken, never for a
+// worker that is asleep, late or gone.
 #include <emscripten/em_macros.h>
 #include <pthreadpool.h>
 
+#include <algorithm>
+#include <array>
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
+#include <optional>
+#include <utility>
 
 #include "core/error.h"
 #include "core/memory.h"
@@ -24,30 +31,163 @@ extern "C" {
 // the address as 64 bits, over a local of the calling function.
 [[clang::import_module("pool"), clang::import_name("sleep_while")]] void sleep_while(
     const std::atomic<uint32_t>* word, uint32_t value);
+
+// JavaScript's performance.now.
+[[clang::import_module("pool"), clang::import_name("now_ms")]] double now_ms();
 }
 
 namespace {
 
+constexpr size_t kMaxThreads = 64;  // js/launcher.ts refuses more.
+constexpr size_t kMaxTasksPerThread = 16;
 constexpr size_t kWorkerStackBytes = 128 << 10;
+constexpr size_t kCacheLineBytes = 64;
 // Some tenths of a millisecond: longer than the JavaScript between two kernels of one model.
-constexpr int kSpinsBeforeSleep = 80'000;
+constexpr int kSpinsBeforeSleep = 50'000;
 
-constexpr uint32_t kOpen = 1U << 31;
+// Decides whether jobs are shared with the workers. When cores are busy or few, the calling thread
+// loses time in two ways: a worker that it wakes takes over its core, or a worker is descheduled in
+// the middle of a task. This is a token bucket for that lost time. While the bucket is in debt,
+// jobs run on the calling thread alone, and so the workers stop spinning and sleep.
+class StallBudget {
+ public:
+  bool allows_sharing() const { return balance_ms_ >= 0; }
 
-// Each on a cache line of its own, since workers spin on the first.
-alignas(64) std::atomic<uint32_t> job_number;
-alignas(64) std::atomic<uint32_t> gate;  // kOpen while workers may join, plus how many have.
-alignas(64) std::atomic<uint32_t> sleepers;
+  void record_job(double job_ms, double lost_ms) {
+    balance_ms_ += kToleratedLoss * (job_ms - lost_ms) - lost_ms;
+    balance_ms_ = std::clamp(balance_ms_, -kMaxDebtMs, kMaxCreditMs);
+  }
+
+ private:
+  // The fraction of the time in jobs that may be lost.
+  static constexpr double kToleratedLoss = 1.0 / 16;
+  // Covers a lone stall, as when the garbage collector borrows a core.
+  static constexpr double kMaxCreditMs = 5;
+  // One long stall, as in a debugger, must not keep the workers out for long.
+  static constexpr double kMaxDebtMs = 20;
+
+  double balance_ms_ = kMaxCreditMs;
+};
+
+// The tasks [begin, end) of one job, in one word. The job's number keeps a late worker from taking
+// a task of the next job before it has checked its view of the heap.
+struct alignas(8) TaskRange {
+  uint32_t job;
+  uint16_t begin;
+  uint16_t end;
+};
+
+struct alignas(kCacheLineBytes) ThreadState {
+  std::atomic<TaskRange> queue;
+  // The tasks that this thread has taken and not yet reported as finished.
+  uint32_t taken;
+};
+
+// Only a thread that holds a task may read the fields that are not atomic.
+struct alignas(kCacheLineBytes) Job {
+  std::atomic<uint32_t> number;  // Workers spin on this.
+  std::atomic<size_t> heap_pages;
+  thread_function_t function;
+  size_t items;
+  uint32_t tasks;
+};
+
+Job job;
+std::array<ThreadState, kMaxThreads> threads;
+alignas(kCacheLineBytes) std::atomic<uint32_t> finished_tasks;  // Of all jobs so far.
+alignas(kCacheLineBytes) std::atomic<uint32_t> sleepers;
 std::atomic<bool> stopping;
 std::atomic<bool> worker_failed;
-std::atomic<size_t> heap_pages;
-
 pthreadpool* pool = nullptr;
+size_t thread_count = 1;
 std::byte* stacks = nullptr;
 
-void announce() {
-  ++job_number;
-  if (sleepers > 0) __builtin_wasm_memory_atomic_notify(reinterpret_cast<int*>(&job_number), ~0U);
+// Only the calling thread uses these.
+alignas(kCacheLineBytes) StallBudget budget;
+uint32_t issued_tasks = 0;
+
+// Where the index-th of `parts` equal parts of [0, count) begins.
+size_t part_begin(size_t count, size_t index, size_t parts) {
+  return static_cast<size_t>(uint64_t{count} * index / parts);
+}
+
+// pthreadpool's own function maps each item to the arguments of its loop. It also looks for items
+// to steal in pool->threads, which stay empty.
+void run_items(thread_function_t function, size_t thread, size_t begin, size_t end) {
+  thread_info range{
+      .range_start = begin, .range_end = end, .range_length = end - begin, .thread_number = thread};
+  function(pool, &range);
+}
+
+std::optional<uint32_t> take_task(uint32_t job_number, size_t owner, bool from_front) {
+  std::atomic<TaskRange>& queue = threads[owner].queue;
+  for (TaskRange range = queue; range.job == job_number && range.begin < range.end;) {
+    TaskRange rest = range;
+    const uint32_t task = from_front ? rest.begin++ : --rest.end;
+    if (queue.compare_exchange_weak(range, rest)) return task;
+  }
+  return std::nullopt;
+}
+
+// Runs tasks of the job until none is left to take. Returns how many it ran.
+uint32_t run_tasks(uint32_t job_number, size_t thread) {
+  uint32_t& taken = threads[thread].taken;
+  for (size_t step = 0; step < thread_count; ++step) {
+    const size_t owner = (thread + step) % thread_count;
+    while (const auto task = take_task(job_number, owner, owner == thread)) {
+      ++taken;
+      run_items(job.function, thread, part_begin(job.items, *task, job.tasks),
+                part_begin(job.items, *task + 1, job.tasks));
+    }
+  }
+  if (taken > 0) finished_tasks += taken;
+  return std::exchange(taken, 0);
+}
+
+void wake_workers() {
+  __builtin_wasm_memory_atomic_notify(reinterpret_cast<int*>(&job.number), ~0U);
+}
+
+// Fills the queues, and shows the job to the workers that are spinning. Returns its number.
+uint32_t publish_job(thread_function_t function, size_t items) {
+  const uint32_t number = job.number + 1;
+  const auto tasks = static_cast<uint32_t>(std::min(items, thread_count * kMaxTasksPerThread));
+  for (size_t thread = 0; thread < thread_count; ++thread) {
+    threads[thread].queue = {number, static_cast<uint16_t>(part_begin(tasks, thread, thread_count)),
+                             static_cast<uint16_t>(part_begin(tasks, thread + 1, thread_count))};
+  }
+  issued_tasks += tasks;
+  job.function = function;
+  job.items = items;
+  job.tasks = tasks;
+  if (job.heap_pages != __builtin_wasm_memory_size(0)) {
+    job.heap_pages = __builtin_wasm_memory_size(0);
+  }
+  job.number = number;
+  return number;
+}
+
+// Runs a job on all threads. Returns the milliseconds that the calling thread lost.
+double share_job(thread_function_t function, size_t items, double start_ms) {
+  // A shorter wait is a cache miss or a step of the clock, not a turn of the system's scheduler.
+  constexpr double kMinStallMs = 0.1;
+
+  const uint32_t number = publish_job(function, items);
+  double awake_ms = start_ms;
+  if (sleepers > 0) {
+    wake_workers();
+    awake_ms = now_ms();
+  }
+  const uint32_t own_tasks = run_tasks(number, 0);
+  if (finished_tasks == issued_tasks) return awake_ms - start_ms;
+
+  const double idle_ms = now_ms();
+  while (finished_tasks != issued_tasks) {  // A browser's main thread may not sleep.
+  }
+  // A worker that is running needs at most about as long as the calling thread needs for a task.
+  const double task_ms = (idle_ms - awake_ms) / std::max(own_tasks, 1U);
+  const double overdue_ms = now_ms() - idle_ms - task_ms;
+  return awake_ms - start_ms + (overdue_ms > kMinStallMs + task_ms ? overdue_ms : 0);
 }
 
 // Wasm has no pause instruction. A chain of square roots waits too, and leaves the core's other
@@ -59,71 +199,54 @@ void pause(double& delay) {
 
 uint32_t await_job_after(uint32_t seen) {
   double delay = 1;
-  for (int spin = 0; spin < kSpinsBeforeSleep && job_number == seen; ++spin) pause(delay);
-  while (job_number == seen) {
+  for (int spin = 0; spin < kSpinsBeforeSleep && job.number == seen; ++spin) pause(delay);
+  while (job.number == seen) {
     ++sleepers;
-    sleep_while(&job_number, seen);
+    sleep_while(&job.number, seen);
     --sleepers;
   }
-  return job_number;
+  return job.number;
 }
 
-bool try_join() {
-  for (uint32_t state = gate; (state & kOpen) != 0;) {
-    if (gate.compare_exchange_weak(state, state + 1)) return true;
-  }
-  return false;
-}
-
-void work(size_t thread) {
-  const auto function =
-      reinterpret_cast<thread_function_t>(pthreadpool_load_relaxed_void_p(&pool->thread_function));
-  function(pool, &pool->threads[thread]);
-}
-
-void share_out(size_t items) {
-  const uint64_t threads = pool->threads_count.value;
-  for (size_t thread = 0; thread < threads; ++thread) {
-    const auto begin = static_cast<size_t>(uint64_t{items} * thread / threads);
-    const auto end = static_cast<size_t>(uint64_t{items} * (thread + 1) / threads);
-    pthreadpool_store_relaxed_size_t(&pool->threads[thread].range_start, begin);
-    pthreadpool_store_relaxed_size_t(&pool->threads[thread].range_end, end);
-    pthreadpool_store_relaxed_size_t(&pool->threads[thread].range_length, end - begin);
-  }
+// An engine may learn late that another thread has grown the heap. Growing it by nothing tells
+// most.
+bool sees_whole_heap() {
+  const size_t pages = job.heap_pages;
+  if (__builtin_wasm_memory_size(0) < pages) __builtin_wasm_memory_grow(0, 0);
+  return __builtin_wasm_memory_size(0) >= pages;
 }
 
 }  // namespace
 
 extern "C" {
 
-void pthreadpool_parallelize(pthreadpool*, thread_function_t thread_function, const void* params,
-                             size_t params_size, void* task, void* context, size_t linear_range,
+void pthreadpool_parallelize(pthreadpool*, thread_function_t function, const void* params,
+                             size_t params_size, void* task, void* context, size_t items,
                              uint32_t) {
-  pthreadpool_store_relaxed_void_p(&pool->thread_function,
-                                   reinterpret_cast<void*>(thread_function));
   pthreadpool_store_relaxed_void_p(&pool->task, task);
   pthreadpool_store_relaxed_void_p(&pool->argument, context);
   if (params_size != 0) std::memcpy(&pool->params, params, params_size);
-  share_out(linear_range);
-  heap_pages = __builtin_wasm_memory_size(0);
 
-  gate = kOpen;
-  announce();
-  work(0);
-  gate &= ~kOpen;
-  while (gate != 0) {  // A browser's main thread may not sleep.
+  const double start_ms = now_ms();
+  double lost_ms = 0;
+  if (budget.allows_sharing()) {
+    lost_ms = share_job(function, items, start_ms);
+  } else {
+    run_items(function, 0, 0, items);
   }
-  wasmgrad::require(!worker_failed.exchange(false), "a worker thread failed");
+  budget.record_job(now_ms() - start_ms, lost_ms);
+  if (!worker_failed) return;
+  worker_failed = false;
+  wasmgrad::fail("a worker thread failed");
 }
 
-// Once, before any worker starts. False if there is no memory for it.
-EMSCRIPTEN_KEEPALIVE bool create_pool(size_t threads) {
-  stacks =
-      static_cast<std::byte*>(wasmgrad::try_allocate(uint64_t{threads - 1} * kWorkerStackBytes));
-  pool = stacks != nullptr ? pthreadpool_allocate(threads) : nullptr;
+// Called once, before any worker starts. Returns false if there is no memory for the pool.
+EMSCRIPTEN_KEEPALIVE bool create_pool(size_t count) {
+  stacks = static_cast<std::byte*>(wasmgrad::try_allocate(uint64_t{count - 1} * kWorkerStackBytes));
+  pool = stacks != nullptr ? pthreadpool_allocate(count) : nullptr;
   if (pool == nullptr) return false;
-  pool->threads_count = fxdiv_init_size_t(threads);
-  for (size_t thread = 0; thread < threads; ++thread) pool->threads[thread].thread_number = thread;
+  thread_count = count;
+  pool->threads_count = fxdiv_init_size_t(count);
   wasmgrad::set_thread_pool(pool);
   return true;
 }
@@ -133,28 +256,32 @@ EMSCRIPTEN_KEEPALIVE uintptr_t worker_stack(size_t thread) {
   return reinterpret_cast<uintptr_t>(stacks + thread * kWorkerStackBytes) / 16 * 16;
 }
 
-// Returns after stop_pool.
-EMSCRIPTEN_KEEPALIVE void serve_pool(size_t thread) {
-  for (uint32_t seen = job_number; !stopping; seen = await_job_after(seen)) {
-    if (!try_join()) continue;
-    // An engine may learn late that another thread grew the heap; growing by nothing tells it.
-    if (__builtin_wasm_memory_size(0) < heap_pages) __builtin_wasm_memory_grow(0, 0);
-    work(thread);
-    --gate;
+// Runs a worker. Returns true after stop_pool. Returns false if this instance cannot see all of the
+// heap, which happens in JavaScriptCore. The worker must then call again on a new instance.
+EMSCRIPTEN_KEEPALIVE bool serve_pool(size_t thread) {
+  for (uint32_t number = job.number; !stopping; number = await_job_after(number)) {
+    if (!sees_whole_heap()) return false;
+    run_tasks(number, thread);
   }
+  return true;
 }
 
-// For a worker whose serve_pool threw: fails the job that it was in, and lets the caller go on.
-EMSCRIPTEN_KEEPALIVE void abandon_job() {
+// For a worker whose serve_pool threw. Fails the job that it was in, so that the caller can go on.
+EMSCRIPTEN_KEEPALIVE void abandon_job(size_t thread) {
+  if (threads[thread].taken == 0) return;
   worker_failed = true;
-  --gate;
+  finished_tasks += std::exchange(threads[thread].taken, 0);
 }
 
-// Sends the workers home. Later kernels run on the calling thread.
+// How many jobs have been offered to the workers, for tests and benchmarks.
+EMSCRIPTEN_KEEPALIVE uint32_t shared_jobs() { return job.number; }
+
+// Makes every worker return from serve_pool. Later kernels run on the calling thread.
 EMSCRIPTEN_KEEPALIVE void stop_pool() {
   wasmgrad::set_thread_pool(nullptr);
   stopping = true;
-  announce();
+  ++job.number;
+  wake_workers();
 }
 
 }  // extern "C"

@@ -5,39 +5,96 @@ import {FINGERPRINT, VERSION} from '../generated/manifest.js';
 import {Heap} from '../module.js';
 import type {Exports, WasmModule} from '../module.js';
 import {messageOf, within} from './failure.js';
+import {mayCompile} from './features.js';
+import {binaryFile} from './files.js';
 import type {BinaryFile} from './files.js';
+import {plannedVariant} from './plan.js';
+import type {Plan} from './plan.js';
 
 /** Enough for a binary at 20 kbit/s. */
 const DOWNLOAD_SECONDS = 120;
+const FOREIGN = 'it is a binary of another version or build';
 
 export interface Binary extends WasmModule {
   readonly compiled: WebAssembly.Module;
 }
 
-export async function loadBinary(
-  file: BinaryFile,
-  given: string | undefined,
-  memory: WebAssembly.Memory,
-): Promise<Binary> {
-  const location = platform.locate(file, given);
-  const failure = (problem: string, cause?: unknown): Error =>
-    new Error(
-      `Could not load ${location}: ${problem}. It must be dist/${file} of tfjs-backend-wasmgrad ` +
-        `${VERSION}. If that file is elsewhere, call setWasmPaths before the backend starts.`,
-      {cause},
-    );
-  const foreign = 'it is a binary of another version or build';
+interface Source {
+  file: BinaryFile;
+  /** A URL, a path, or the module that setWasmPaths was given. */
+  place: string | WebAssembly.Module;
+}
 
-  const compiled = await within(DOWNLOAD_SECONDS, platform.compile(location)).catch((error) => {
-    throw failure(messageOf(error), error);
-  });
-  const heap = new Heap(memory);
-  const instance = await WebAssembly.instantiate(compiled, heap.imports()).catch((error) => {
-    throw failure(error instanceof RangeError ? error.message : foreign, error);
-  });
+function sourceOf(plan: Plan): Source {
+  const file = binaryFile(plannedVariant(plan));
+  const given = plan.places[file];
+  if (typeof given === 'object') return {file, place: given};
+  if (!mayCompile()) {
+    throw new Error(
+      'This host forbids compiling WebAssembly. If it has a Content Security Policy, add ' +
+        "'wasm-unsafe-eval' to script-src. In Cloudflare Workers, import " +
+        `tfjs-backend-wasmgrad/dist/${file}, and pass that module to setWasmPaths.`,
+    );
+  }
+  return {file, place: platform.locate(file, given as string | undefined)};
+}
+
+function loadError({file, place}: Source, cause: unknown): Error {
+  const expected = `It must be dist/${file} of tfjs-backend-wasmgrad ${VERSION}.`;
+  let advice = `${expected} ${platform.adviceForMissingFile}`;
+  let problem = messageOf(cause);
+  if (cause instanceof WebAssembly.CompileError) {
+    advice = 'Either the file is damaged, or this engine lacks a feature that it needs.';
+  } else if (cause instanceof WebAssembly.LinkError) {
+    problem = FOREIGN;
+  }
+  const name = typeof place === 'string' ? place : 'the module that setWasmPaths was given';
+  return new Error(`Could not load ${name}: ${problem}. ${advice}`, {cause});
+}
+
+/** Instantiating with a missing import would throw a TypeError that names no cause. */
+function importsFor(compiled: WebAssembly.Module, heap: Heap): WebAssembly.Imports {
+  const imports = heap.imports();
+  const isKnown = WebAssembly.Module.imports(compiled).every(({module}) => module in imports);
+  if (!isKnown) throw new Error(FOREIGN);
+  return imports;
+}
+
+function initialize(
+  compiled: WebAssembly.Module,
+  instance: WebAssembly.Instance,
+  heap: Heap,
+): Binary {
   const exports = instance.exports as Partial<Exports>;
   if (exports.fingerprint) exports._initialize?.();
   // Kernel ids and messages mean nothing across builds.
-  if (exports.fingerprint?.() !== FINGERPRINT) throw failure(foreign);
+  if (exports.fingerprint?.() !== FINGERPRINT) throw new Error(FOREIGN);
   return {exports: exports as Exports, heap, compiled};
+}
+
+export async function loadBinary(plan: Plan): Promise<Binary> {
+  const source = sourceOf(plan);
+  const {place} = source;
+  try {
+    const compiled =
+      typeof place === 'string' ? await within(DOWNLOAD_SECONDS, platform.compile(place)) : place;
+    const heap = new Heap(plan.memory);
+    const instance = await WebAssembly.instantiate(compiled, importsFor(compiled, heap));
+    return initialize(compiled, instance, heap);
+  } catch (error) {
+    throw loadError(source, error);
+  }
+}
+
+export function loadBinarySync(plan: Plan): Binary {
+  const source = sourceOf(plan);
+  const {place} = source;
+  try {
+    const compiled = typeof place === 'string' ? platform.compileSync(place) : place;
+    const heap = new Heap(plan.memory);
+    const instance = new WebAssembly.Instance(compiled, importsFor(compiled, heap));
+    return initialize(compiled, instance, heap);
+  } catch (error) {
+    throw loadError(source, error);
+  }
 }

@@ -19,10 +19,10 @@ const MODULE_URLS: Record<BinaryFile, () => URL> = {
     new URL('./wasmgrad-relaxed-threads.wasm', import.meta.url),
 };
 
-/** For a classic script, which has no import.meta. Under importScripts only the stack knows it. */
+/** The URL of a classic script, which has no import.meta. After importScripts, only a stack has it. */
 const scriptUrl =
   (globalThis.document?.currentScript as HTMLScriptElement | null | undefined)?.src ||
-  /(https?:\/\/\S+?):\d+:\d+/.exec(new Error().stack ?? '')?.[1];
+  /([a-z][a-z-]*:\/\/\S+?):\d+:\d+/.exec(new Error().stack ?? '')?.[1];
 
 const absolute = (place: string): URL =>
   new URL(place, globalThis.document?.baseURI ?? globalThis.location?.href);
@@ -75,9 +75,9 @@ function spawners(given: string | undefined): Spawn[] {
 }
 
 export const platform: Platform = {
-  cores: () => globalThis.navigator?.hardwareConcurrency || 1,
+  availableCores: () => globalThis.navigator?.hardwareConcurrency || 1,
 
-  threadObstacle() {
+  whyNoThreads() {
     if (!globalThis.crossOriginIsolated) {
       return 'the page is not cross-origin isolated: it lacks the COOP and COEP headers';
     }
@@ -87,6 +87,13 @@ export const platform: Platform = {
   locate: (file, given) =>
     (given === undefined ? (moduleUrl(file) ?? besideScript(file)) : absolute(given)).href,
 
+  adviceForMissingFile: 'If that file is elsewhere, call setWasmPaths before the backend starts.',
+
   compile: compileUrl,
+
+  compileSync() {
+    throw new Error('only Node can read a binary synchronously');
+  },
+
   spawners,
 };

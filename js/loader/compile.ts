@@ -1,13 +1,12 @@
-// From a file's bytes or its URL to a compiled module.
+// Turns a file's bytes, or its URL, into a compiled module.
 
 const MAGIC = '\0asm';
 
-export function compileBytes(bytes: Uint8Array<ArrayBuffer>): Promise<WebAssembly.Module> {
+/** Returns the bytes. Throws if they are something else, such as a server's error page. */
+export function checkedWasm(bytes: Uint8Array<ArrayBuffer>): Uint8Array<ArrayBuffer> {
   const start = String.fromCharCode(...bytes.subarray(0, 24));
-  if (!start.startsWith(MAGIC)) {
-    throw new Error(`it is not WebAssembly, but starts with ${JSON.stringify(start)}`);
-  }
-  return WebAssembly.compile(bytes);
+  if (start.startsWith(MAGIC)) return bytes;
+  throw new Error(`it is not WebAssembly, but starts with ${JSON.stringify(start)}`);
 }
 
 export async function compileUrl(url: string): Promise<WebAssembly.Module> {
@@ -16,5 +15,5 @@ export async function compileUrl(url: string): Promise<WebAssembly.Module> {
   // Streaming lets a browser cache the compiled code, but refuses every other MIME type.
   return response.headers.get('content-type') === 'application/wasm'
     ? WebAssembly.compileStreaming(response)
-    : compileBytes(new Uint8Array(await response.arrayBuffer()));
+    : WebAssembly.compile(checkedWasm(new Uint8Array(await response.arrayBuffer())));
 }

@@ -1,13 +1,20 @@
-// Turning what can go wrong at start-up into a sentence.
+// Turns what can go wrong at start-up into a sentence.
 
 export function messageOf(error: unknown): string {
   return String((error as Error | undefined)?.message ?? error);
 }
 
-/** Rejects if the promise has not settled in time. */
+/**
+ * Rejects if the promise has not settled in time. The app may block the event loop for long, and no
+ * answer can arrive meanwhile. So this counts the ticks of a timer, and such a block is one tick.
+ */
 export function within<T>(seconds: number, promise: Promise<T>): Promise<T> {
-  return new Promise((resolve, reject) => {
-    const timer = setTimeout(() => reject(new Error(`no answer in ${seconds} s`)), 1000 * seconds);
-    promise.finally(() => clearTimeout(timer)).then(resolve, reject);
+  let timer: ReturnType<typeof setInterval>;
+  const timeout = new Promise<never>((_, reject) => {
+    let ticks = 0;
+    timer = setInterval(() => {
+      if (++ticks === seconds) reject(new Error(`no answer in ${seconds} s`));
+    }, 1000);
   });
+  return Promise.race([promise, timeout]).finally(() => clearInterval(timer));
 }

@@ -4,8 +4,8 @@ import {messageOf} from './failure.js';
 const PAGE_BYTES = 65536;
 /** INITIAL_MEMORY in wasm/modules.cmake. */
 const INITIAL_PAGES = 32;
-const MOST_PAGES = 65536;
-const FEWEST_PAGES = 4096;
+const MAX_PAGES = 65536;
+const SMALLEST_MAX_PAGES = 4096;
 
 export interface Reservation {
   memory: WebAssembly.Memory;
@@ -14,10 +14,10 @@ export interface Reservation {
   fallback?: string;
 }
 
-/** Phones reserve the whole maximum at once, and may refuse it: halves it down to 256 MiB. */
+/** A phone reserves the whole maximum at once. While it refuses, this halves it, down to 256 MiB. */
 export function reserveMemory(shared: boolean): Reservation {
   let fallback: string | undefined;
-  for (let maximum = MOST_PAGES; maximum >= FEWEST_PAGES; maximum /= 2) {
+  for (let maximum = MAX_PAGES; maximum >= SMALLEST_MAX_PAGES; maximum /= 2) {
     const maxBytes = maximum * PAGE_BYTES;
     try {
       const memory = new WebAssembly.Memory({initial: INITIAL_PAGES, maximum, shared});

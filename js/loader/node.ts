@@ -1,18 +1,34 @@
 // Node, on its main thread or in a worker. The bundle is CommonJS, and lies beside the binaries.
+import {existsSync, readFileSync} from 'node:fs';
 import {readFile} from 'node:fs/promises';
 import {availableParallelism} from 'node:os';
 import {join, resolve} from 'node:path';
 import {Worker} from 'node:worker_threads';
 
-import {compileBytes, compileUrl} from './compile.js';
+import {checkedWasm, compileUrl} from './compile.js';
 import {messageOf} from './failure.js';
 import type {Platform, Spawn} from './platform.js';
 
-const isUrl = (place: string): boolean => /^(https?|file|data):/.test(place);
+const isRemote = (place: string): boolean => /^(https?|data):/.test(place);
+const isFileUrl = (place: string): boolean => place.startsWith('file:');
+const toFile = (location: string): string | URL =>
+  isFileUrl(location) ? new URL(location) : location;
+
+function packageFile(name: string): string {
+  return join(__dirname, name);
+}
+
+/** The CPU quota of a Linux container, in cores. Node 20's availableParallelism ignores it. */
+function cpuQuota(): number {
+  const file = '/sys/fs/cgroup/cpu.max';
+  if (!existsSync(file)) return Infinity;
+  const [quota, period] = readFileSync(file, 'utf8').split(' ').map(Number);
+  return Math.ceil(quota / period) || Infinity;
+}
 
 const spawn: Spawn = (onReport) => {
   // The worker inherits none of the app's preloads and loaders, and does not hook into its streams.
-  const worker = new Worker(join(__dirname, 'wasmgrad-worker.cjs'), {
+  const worker = new Worker(packageFile('wasmgrad-worker.cjs'), {
     execArgv: [],
     env: {},
     stdout: true,
@@ -25,20 +41,30 @@ const spawn: Spawn = (onReport) => {
 };
 
 export const platform: Platform = {
-  cores: () => availableParallelism(),
+  // Jest runs a process per core, and drops each test file's modules without ending their workers.
+  availableCores: () =>
+    process.env.JEST_WORKER_ID ? 1 : Math.min(availableParallelism(), cpuQuota()),
 
-  threadObstacle: () =>
+  whyNoThreads: () =>
     typeof SharedArrayBuffer === 'undefined' ? 'SharedArrayBuffer is turned off' : undefined,
 
   locate(file, given) {
-    if (given === undefined) return join(__dirname, file);
-    return isUrl(given) ? given : resolve(given);
+    if (given === undefined) return packageFile(file);
+    return isRemote(given) || isFileUrl(given) ? given : resolve(given);
   },
 
+  adviceForMissingFile:
+    'If that file is elsewhere, call setWasmPaths before the backend starts. In Next.js, add ' +
+    "serverExternalPackages: ['tfjs-backend-wasmgrad'] to next.config.js.",
+
   async compile(location) {
-    if (!isUrl(location)) return compileBytes(await readFile(location));
-    if (location.startsWith('file:')) return compileBytes(await readFile(new URL(location)));
-    return compileUrl(location);
+    if (isRemote(location)) return compileUrl(location);
+    return WebAssembly.compile(checkedWasm(await readFile(toFile(location))));
+  },
+
+  compileSync(location) {
+    if (isRemote(location)) throw new Error('a synchronous start needs a file, not a URL');
+    return new WebAssembly.Module(checkedWasm(readFileSync(toFile(location))));
   },
 
   spawners: () => [spawn],

@@ -12,12 +12,17 @@ export interface PoolWorker {
 export type Spawn = (onReport: (report: Report) => void) => PoolWorker;
 
 export interface Platform {
-  cores(): number;
-  /** Why workers cannot share a memory here. */
-  threadObstacle(): string | undefined;
+  /** How many cores the backend should use if it is not told a thread count. */
+  availableCores(): number;
+  /** Why workers cannot share a memory here, if they cannot. */
+  whyNoThreads(): string | undefined;
   /** The full URL or path of a binary: the place that the user gave, or else the package's own. */
   locate(file: BinaryFile, given: string | undefined): string;
+  /** What to do if a binary is not where `locate` says, as a sentence. */
+  readonly adviceForMissingFile: string;
   compile(location: string): Promise<WebAssembly.Module>;
+  /** Throws unless the location is a file, so only Node has a use for it. */
+  compileSync(location: string): WebAssembly.Module;
   /** The ways to start a worker, best first. `given` is the user's place for the worker's script. */
   spawners(given: string | undefined): Spawn[];
 }

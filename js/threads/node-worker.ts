@@ -5,6 +5,6 @@ import {serve} from './serve.js';
 import type {Assignment} from './serve.js';
 
 parentPort?.once('message', (assignment: Assignment) => {
-  void serve(assignment, (report) => parentPort?.postMessage(report));
+  serve(assignment, (report) => parentPort?.postMessage(report));
 });
 parentPort?.postMessage({});

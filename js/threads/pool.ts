@@ -1,5 +1,4 @@
-// Starts and ends the workers of a threaded binary. Their scripts load while the binary does, and
-// none gets the memory until all have loaded, so a failed attempt leaves no worker in the pool.
+// Starts and ends the workers of a threaded binary.
 import type {Binary} from '../loader/binary.js';
 import {within} from '../loader/failure.js';
 import type {PoolWorker, Spawn} from '../loader/platform.js';
@@ -12,31 +11,40 @@ export class Pool {
   private onReport: (error: string | undefined) => void = () => {};
   private exports: PoolExports | undefined;
 
-  /** Tries each way of starting workers in turn. `threads` counts the calling thread. */
-  static async hire(threads: number, spawners: Spawn[]): Promise<Pool> {
+  /**
+   * Loads the workers' scripts, and tries each way of spawning them in turn. No worker has the
+   * memory yet, so a failed attempt leaves nothing behind.
+   */
+  static async load(threads: number, spawners: Spawn[]): Promise<Pool> {
     let failure: unknown;
     for (const spawn of spawners) {
       const pool = new Pool(threads);
       try {
-        await pool.askAll(() => pool.workers.push(spawn(({error}) => pool.onReport(error))));
+        await pool.awaitReports(() => pool.spawnWorkers(spawn));
         return pool;
       } catch (error) {
+        pool.stop();
         failure = error;
       }
     }
     throw failure;
   }
 
-  private constructor(private readonly threads: number) {}
+  /** `threads` counts the calling thread. */
+  constructor(readonly threads: number) {}
 
-  /** If this throws, the binary goes on with one thread. */
-  async serve({compiled, exports, heap: {memory}}: Binary): Promise<void> {
-    const pool = (this.exports = exports as unknown as PoolExports);
-    await this.askAll((thread) => {
-      if (thread === 1 && !pool.create_pool(this.threads)) throw new Error('out of memory');
-      const stack = pool.worker_stack(thread);
-      this.workers[thread - 1].postMessage({compiled, memory, thread, stack});
-    });
+  /** Gives the loaded workers the binary, and resolves when all of them run it. */
+  serve(binary: Binary): Promise<void> {
+    return this.awaitReports(() => this.assignWorkers(binary));
+  }
+
+  /** Does the work of `load` and `serve` without waiting, and so keeps no process alive. */
+  startInBackground(spawn: Spawn, binary: Binary, onFailure: (error: string) => void): void {
+    this.onReport = (error) => {
+      if (error !== undefined) onFailure(error);
+    };
+    this.spawnWorkers(spawn);
+    this.assignWorkers(binary);
   }
 
   stop(): void {
@@ -44,21 +52,31 @@ export class Pool {
     for (const worker of this.workers.splice(0)) worker.terminate();
   }
 
-  /** Waits for one report from each worker, and stops the pool unless all are good. */
-  private async askAll(ask: (thread: number) => void): Promise<void> {
+  private spawnWorkers(spawn: Spawn): void {
+    for (let thread = 1; thread < this.threads; thread++) {
+      this.workers.push(spawn(({error}) => this.onReport(error)));
+    }
+  }
+
+  private assignWorkers({compiled, exports, heap: {memory}}: Binary): void {
+    const pool = (this.exports = exports as unknown as PoolExports);
+    if (!pool.create_pool(this.threads)) throw new Error('out of memory');
+    this.workers.forEach((worker, i) => {
+      const thread = i + 1;
+      worker.postMessage({compiled, memory, thread, stack: pool.worker_stack(thread)});
+    });
+  }
+
+  /** Runs the action, and waits for one report from each worker. Rejects unless all are good. */
+  private awaitReports(action: () => void): Promise<void> {
     const reports = new Promise<void>((resolve, reject) => {
       let awaited = this.threads - 1;
       this.onReport = (error) => {
         if (error !== undefined) reject(new Error(error));
         else if (--awaited === 0) resolve();
       };
-      for (let thread = 1; thread < this.threads; thread++) ask(thread);
+      action();
     });
-    try {
-      await within(ANSWER_SECONDS, reports);
-    } catch (error) {
-      this.stop();
-      throw error;
-    }
+    return within(ANSWER_SECONDS, reports);
   }
 }

@@ -1,4 +1,4 @@
-// The life of a worker. It reports that its script has loaded, gets its assignment, reports again,
+// What a worker does. It reports that its script has loaded, gets its assignment, reports again,
 // and then stays in wasm/thread_pool.cc.
 import {Heap} from '../module.js';
 import type {PoolExports} from '../module.js';
@@ -16,14 +16,16 @@ export interface Report {
 }
 
 /** Returns when the pool stops. */
-export async function serve(
+export function serve(
   {compiled, memory, thread, stack}: Assignment,
   report: (report: Report) => void,
-): Promise<void> {
+): void {
+  const instantiate = (): PoolExports =>
+    new WebAssembly.Instance(compiled, new Heap(memory).imports())
+      .exports as unknown as PoolExports;
   let pool: PoolExports;
   try {
-    const {exports} = await WebAssembly.instantiate(compiled, new Heap(memory).imports());
-    pool = exports as unknown as PoolExports;
+    pool = instantiate();
   } catch (error) {
     return report({error: String(error)});
   }
@@ -31,9 +33,11 @@ export async function serve(
   for (;;) {
     try {
       pool._emscripten_stack_restore(stack);
-      return pool.serve_pool(thread);
+      if (pool.serve_pool(thread)) return;
     } catch {
-      pool.abandon_job();
+      pool.abandon_job(thread);
     }
+    // In JavaScriptCore, only a new instance sees that another thread has grown the heap.
+    pool = instantiate();
   }
 }

@@ -11,6 +11,7 @@ import workerThreads from 'node:worker_threads';
 import {root} from '../../scripts/lib/process.mjs';
 import {serve} from '../../scripts/lib/server.mjs';
 import {outcomeOfSource} from '../support/child.mjs';
+import {inNewProcess} from '../support/process.mjs';
 import {assertComputes, factory, start, stop, tf, wasmgrad} from '../support/restart.mjs';
 
 const DIST = path.join(root, 'dist');
@@ -110,6 +111,48 @@ describe('the public API', () => {
   });
 });
 
+it('a second copy of the package, as after a hot reload, controls the running backend', () => {
+  const outcome = inNewProcess(async (require) => {
+    const tf = require('@tensorflow/tfjs-core');
+    const load = async () => {
+      for (const file in require.cache) if (/dist.\w+\.cjs$/.test(file)) delete require.cache[file];
+      const copy = require('tfjs-backend-wasmgrad');
+      copy.setThreadsCount(2);
+      await tf.setBackend('wasmgrad');
+      return copy;
+    };
+    const [first, second] = [await load(), await load()];
+    second.setMemoryLimit(2 ** 20);
+    const error = await (async () => tf.fill([1e6], 1))().catch(({message}) => message);
+    return {isCopy: first !== second, threads: second.getThreadsCount(), error};
+  });
+  assert.deepEqual([outcome.isCopy, outcome.threads], [true, 2]);
+  assert.match(outcome.error, /out of memory/);
+});
+
+describe('a synchronous start', () => {
+  const startAndRun = (folder) =>
+    inNewProcess(
+      (require, paths) => {
+        const tf = require('@tensorflow/tfjs-core');
+        const wasmgrad = require('tfjs-backend-wasmgrad');
+        require('./dist/shared.cjs').mainLauncher().startsSynchronously = true;
+        wasmgrad.setThreadsCount(2);
+        wasmgrad.setWasmPaths(paths);
+        const sum = tf.findBackend('wasmgrad') && tf.sum(tf.ones([1e6])).arraySync();
+        return {sum, ...wasmgrad.backendInfo()};
+      },
+      {args: [folder]},
+    );
+
+  it('needs no await, has threads, and keeps no process alive', () => {
+    const {sum, threads} = startAndRun(DIST);
+    assert.deepEqual([sum, threads], [1e6, 2]);
+  });
+
+  it('names a missing binary', () => assert.match(startAndRun('absent').error, /absent.*ENOENT/));
+});
+
 it('a removed backend lets go of its heap, and its remaining tensors stay readable', async () => {
   const source = `
     import tf from '@tensorflow/tfjs-core';
@@ -137,10 +180,38 @@ it('a removed backend lets go of its heap, and its remaining tensors stay readab
 });
 
 describe('fallbacks', () => {
-  it('without SIMD the factory throws at once, so that tfjs tries its next backend', (t) => {
-    t.mock.method(WebAssembly, 'validate', () => false);
-    assert.throws(factory, /needs WebAssembly SIMD/);
-    assert.match(wasmgrad.backendInfo().error, /needs WebAssembly SIMD/);
+  // Each opcode belongs to the feature: the SIMD prefix, catch_all and ref.null.
+  for (const [feature, opcode] of [
+    ['SIMD', 0xfd],
+    ['exceptions', 0x19],
+    ['reference types', 0xd0],
+  ]) {
+    it(`without ${feature} the factory throws at once, so that tfjs tries its next backend`, (t) => {
+      t.mock.method(WebAssembly, 'validate', (bytes) => !bytes.includes(opcode));
+      assert.throws(factory, new RegExp(`needs WebAssembly ${feature}`));
+      assert.match(wasmgrad.backendInfo().error, /which this engine lacks/);
+    });
+  }
+
+  it('if the engine refuses the relaxed binary after all, the plain one runs', async (t) => {
+    const flag = 'WASMGRAD_RELAXED_SIMD';
+    const before = tf.env().get(flag);
+    t.after(() => tf.env().set(flag, before));
+    tf.env().set(flag, true);
+    t.mock.method(WebAssembly, 'validate', () => true);
+    const paths = folderOfBinaries(t, (bytes) =>
+      bytes.includes('uses_relaxed_simd') ? bytes.subarray(0, 5001) : bytes,
+    );
+    const {variant, threads, fallbacks} = await start(t, {threads: 2, paths});
+    assert.deepEqual([variant, threads], ['simd-threads', 2]);
+    assert.match(fallbacks.relaxedSimd, /did not compile/);
+    assertComputes();
+  });
+
+  it('a blocked event loop does not count against the time that workers have to start', async (t) => {
+    const started = start(t, {threads: 2});
+    Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 5500);
+    assert.equal((await started).threads, 2);
   });
 
   it('relaxed SIMD is used just if the engine has it and the flag allows it', async (t) => {
@@ -241,7 +312,6 @@ describe('finding the binary', () => {
   const incumbent = 'node_modules/@tensorflow/tfjs-backend-wasm/dist/tfjs-backend-wasm-simd.wasm';
   for (const [title, problem, edit] of [
     ['an HTML page', /not WebAssembly, but starts with "<html>/, () => '<html>Not found</html>'],
-    ['a truncated binary', /WebAssembly\.compile/, (bytes) => bytes.subarray(0, 5001)],
     ['a binary of another version', /another version/, otherVersion],
     [
       'a binary of another package',
@@ -264,9 +334,43 @@ describe('finding the binary', () => {
     });
   }
 
+  it('says that a truncated binary is damaged, not that it is elsewhere', async (t) => {
+    const paths = folderOfBinaries(t, (bytes) => bytes.subarray(0, 5001));
+    const {error} = await start(t, {paths});
+    assert.match(error, /WebAssembly\.compile.*the file is damaged/);
+    assert.doesNotMatch(error, /setWasmPaths/);
+  });
+
+  it('takes a compiled module, alone or in a map, and then reads no file', async (t) => {
+    const {variant: best} = await start(t, {threads: 2});
+    t.mock.method(WebAssembly, 'compile', () => assert.fail('a file was compiled'));
+    for (const variant of ['simd', 'simd-threads', best]) {
+      const file = `wasmgrad-${variant}.wasm`;
+      const compiled = new WebAssembly.Module(fs.readFileSync(path.join(DIST, file)));
+      for (const paths of [compiled, {[file]: compiled}]) {
+        const info = await start(t, {threads: 2, paths});
+        assert.equal(info.variant, variant, info.error);
+        if (variant === 'simd') assert.match(info.fallbacks.threads, /no compiled module/);
+        assertComputes();
+      }
+    }
+  });
+
+  it("looks beside a script that importScripts loaded from an extension's URL", () => {
+    const error = inNewProcess(async (require) => {
+      globalThis.tf = require('@tensorflow/tfjs-core');
+      globalThis.fetch = async () => ({status: 404});
+      const script = require('node:fs').readFileSync('dist/tf-backend-wasmgrad.min.js', 'utf8');
+      require('node:vm').runInThisContext(script, {filename: 'chrome-extension://id/lib/a.js'});
+      await globalThis.tf.setBackend('wasmgrad');
+      return globalThis.tf.wasmgrad.backendInfo().error;
+    });
+    assert.match(error, /load chrome-extension:\/\/id\/lib\/wasmgrad-/);
+  });
+
   it('gives up on a server that never answers', async (t) => {
     t.mock.method(globalThis, 'fetch', () => new Promise(() => {}));
-    t.mock.timers.enable({apis: ['setTimeout']});
+    t.mock.timers.enable({apis: ['setInterval']});
     const started = start(t, {paths: 'http://127.0.0.1/'});
     t.mock.timers.tick(120_000);
     assert.match((await started).error, /127\.0\.0\.1\/wasmgrad-.*no answer in 120 s/);

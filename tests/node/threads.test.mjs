@@ -96,6 +96,30 @@ describe('results on threads', () => {
   });
 });
 
+it('jobs are shared only while the calling thread loses little time by it', async (t) => {
+  await start(t, {threads: 2});
+  const {exports} = tf.backend().module;
+  let [now, step] = [0, 0];
+  t.mock.method(performance, 'now', () => (now += step));
+  const x = tf.ones([1e6]);
+  /** Runs 60 kernels, each after the worker has gone to sleep. */
+  const countSharedJobs = async () => {
+    const before = exports.shared_jobs();
+    for (let round = 0; round < 60; round++) {
+      await sleep(10);
+      tf.tidy(() => void tf.sqrt(x).dataSync());
+    }
+    return exports.shared_jobs() - before;
+  };
+  assert.equal(await countSharedJobs(), 60);
+
+  // Waking the worker now seems to take 10 ms, as if it had taken over the caller's core. Most jobs
+  // then run alone, and a few try the worker again.
+  step = 10;
+  const shared = await countSharedJobs();
+  assert.ok(shared >= 2 && shared <= 30, `${shared} jobs were shared`);
+});
+
 describe('workers', () => {
   it('are on by default, keep no process alive, and come with no process-wide handler', async () => {
     const outcome = await outcomeOfSource(`
