@@ -48,7 +48,11 @@ export class WasmgradBackend extends KernelBackend {
   }
 
   holdStrings(strings: readonly Uint8Array[]): Storage {
-    return this.track(new Storage(this, 'string', strings.length, 0, strings));
+    const size = strings.length;
+    const storage = new Storage(this, 'string', size, this.createBuffer(size, 'int32'), strings);
+    const indices = this.view(storage);
+    for (let i = 0; i < size; i++) indices[i] = i + 1;
+    return this.track(storage);
   }
 
   /** The data behind a dataId, moved here first if another backend has it. */
@@ -126,7 +130,7 @@ export class WasmgradBackend extends KernelBackend {
     if (!storage) return true;
     if (--storage.refCount > 0 && !force) return false;
     this.untrack(storage);
-    if (storage.buffer !== 0) this.running?.module.exports.release_buffer(storage.buffer);
+    this.running?.module.exports.release_buffer(storage.buffer);
     return true;
   }
 
@@ -197,11 +201,8 @@ export class WasmgradBackend extends KernelBackend {
     if (!info || info.backend === this) throw new Error('a tensor is disposed');
     // The engine frees the original before it calls move, so make sure first that the copy fits.
     checkLimits(info.shape);
-    if (info.dtype !== 'string') {
-      this.module.exports.release_buffer(
-        this.createBuffer(util.sizeFromShape(info.shape), info.dtype),
-      );
-    }
+    const dtype = info.dtype === 'string' ? 'int32' : info.dtype;
+    this.module.exports.release_buffer(this.createBuffer(util.sizeFromShape(info.shape), dtype));
     engine().moveData(this, dataId);
     return this.storage(dataId);
   }
@@ -218,7 +219,7 @@ export class WasmgradBackend extends KernelBackend {
     const start = this.module.exports.buffer_data(buffer) >>> 0;
     const heap = this.module.heap.bytes.buffer;
     if (dtype === 'bool') return new Uint8Array(heap, start, size);
-    if (dtype === 'int32') return new Int32Array(heap, start, size);
+    if (dtype === 'int32' || dtype === 'string') return new Int32Array(heap, start, size);
     return new Float32Array(heap, start, dtype === 'complex64' ? 2 * size : size);
   }
 }

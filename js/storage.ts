@@ -19,7 +19,7 @@ export class Storage {
     owner: object,
     readonly dtype: DataType,
     readonly size: number,
-    /** Holds one C++ reference. Strings stay in JavaScript, and have no buffer. */
+    /** Holds one C++ reference. For strings, the buffer holds indices: see strings.ts. */
     readonly buffer: Pointer,
     strings: readonly Uint8Array[] | null = null,
   ) {

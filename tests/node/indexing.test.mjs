@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict';
 import {it} from 'node:test';
 
-import {tf} from '../support/backend.mjs';
+import {tf, wasmgrad} from '../support/backend.mjs';
 
 const ints = (values) => tf.tensor(values, undefined, 'int32');
 
@@ -67,4 +67,18 @@ it('keeps the unset strings of a buffer unset, and computes with them as empty',
   const x = buffer.toTensor();
   assert.deepEqual([...x.dataSync()], [undefined, 'a', undefined]);
   assert.deepEqual(tf.unique(x).values.dataSync(), ['', 'a']);
+});
+
+it('takes a few of many strings with memory for those few alone', (t) => {
+  const x = tf.tensor1d(Array.from({length: 200_000}, (_, i) => `w${i}`));
+  t.after(() => wasmgrad.setMemoryLimit(Infinity));
+  wasmgrad.setMemoryLimit(tf.memory().heapBytesInUse + 10_000);
+  const few = [
+    tf.slice(x, 70_000, 3),
+    tf.stridedSlice(x, [70_000], [70_003], [1]),
+    tf.engine().runKernel('GatherV2', {x, indices: ints([70_000, 70_001, 70_002])}, {axis: 0}),
+    tf.gatherND(x, [[70_000], [70_001], [70_002]]),
+  ];
+  for (const y of few) assert.deepEqual(y.dataSync(), ['w70000', 'w70001', 'w70002']);
+  tf.dispose([x, few]);
 });
