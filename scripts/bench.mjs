@@ -1,107 +1,79 @@
 // Times the package in turns beside its peers, and checks that the results agree.
 //
-//   --only REGEX     some workloads
-//   --models         the real graph models, instead of the usual workloads
-//   --hosts LIST     of node26, node20 and chromium; by default all
-//   --columns LIST   what runs besides us and the baseline: of threads, cpu, onnx and limit
+//   --jobs --ops --sweep --inference --models --scaling --jit --memory
+//                    the parts to run, as bench/parts.mjs describes them; by default all
+//   --only REGEX     some rows
+//   --hosts LIST     some of node26, node20, chromium and python
+//   --columns LIST   some libraries, of wasm, cpu, onnx, peak, torch and jax; ours always runs
 //   --rounds N       by default 2
-//   --docs           rewrite docs/performance.md and its chart, from this and earlier runs
+//   --baseline DIR   for --memory, a folder whose node_modules holds another install of the package
+//   --docs           rewrite the tables of the parts that ran in docs/performance.md
 //   --no-build       use dist/ as it is
+//
+// WASMGRAD_PYTHON may name a Python that has PyTorch. Otherwise the jobs install one.
 import fs from 'node:fs';
 import path from 'node:path';
 import {parseArgs} from 'node:util';
 
-import {chart} from './bench/chart.mjs';
 import {compare} from './bench/compare.mjs';
-import {HOSTS, installPeers} from './bench/hosts.mjs';
-import {digits, groupMeans, line, tables} from './bench/report.mjs';
-import {WITHOUT_BASELINE, WORKLOADS} from './bench/workloads.mjs';
+import {PARTS} from './bench/parts.mjs';
 import {buildDist} from './lib/dist.mjs';
-import {installModels, modelNames} from './lib/graph-models.mjs';
-import {buildTargets} from './lib/native.mjs';
-import {announce, main, report, root, SetupError} from './lib/process.mjs';
-import {ensureToolchain} from './lib/toolchain.mjs';
+import {announce, main, root, SetupError} from './lib/process.mjs';
 
-/** @typedef {import('./bench/compare.mjs').Comparison} Comparison */
-
-const RECORD = path.join(root, 'build/bench.json');
-/** @type {Record<string, string>} */
-const USUAL_COLUMNS = {node26: 'threads,cpu,onnx,limit', node20: '', chromium: 'onnx,limit'};
-
-/** @param {Comparison[]} comparisons */
-function writeDocs(comparisons) {
-  const page = path.join(root, 'docs/performance.md');
-  let text = fs.readFileSync(page, 'utf8');
-  for (const [name, table] of Object.entries(tables(comparisons))) {
-    text = text.replace(
-      new RegExp(`(<!-- ${name} -->)[^]*?(<!-- end -->)`),
-      `$1\n\n${table}\n\n$2`,
-    );
-  }
-  fs.writeFileSync(page, text);
-  const shown = comparisons.filter(
-    ({host, workload}) => host === 'node26' && workload in WORKLOADS,
-  );
-  const series = {'one thread': groupMeans(shown), 'two threads': groupMeans(shown, 'threads')};
-  fs.writeFileSync(path.join(root, 'docs/performance.svg'), chart(series));
-}
+const HOSTS = ['node26', 'node20', 'chromium', 'python'];
 
 /**
- * Adds to the record of this checkout's runs.
- * @param {Comparison[]} fresh
- * @returns {Comparison[]} The latest of each host and workload.
+ * @param {string} name Of a marker in the page, or of an SVG file beside it.
+ * @param {string} content
  */
-function record(fresh) {
-  const saved = fs.existsSync(RECORD) ? JSON.parse(fs.readFileSync(RECORD, 'utf8')) : {};
-  for (const comparison of fresh) saved[`${comparison.host} ${comparison.workload}`] = comparison;
-  fs.writeFileSync(RECORD, JSON.stringify(saved));
-  return Object.values(saved);
+function writeToDocs(name, content) {
+  if (name.endsWith('.svg')) return fs.writeFileSync(path.join(root, 'docs', name), content);
+  const page = path.join(root, 'docs/performance.md');
+  const marked = new RegExp(`(<!-- ${name} -->)[^]*?(<!-- end -->)`);
+  fs.writeFileSync(page, fs.readFileSync(page, 'utf8').replace(marked, `$1\n\n${content}\n\n$2`));
 }
 
 await main(async () => {
   const {values: options} = parseArgs({
     options: {
+      ...Object.fromEntries(Object.keys(PARTS).map((name) => [name, {type: 'boolean'}])),
       only: {type: 'string', default: ''},
-      models: {type: 'boolean'},
-      hosts: {type: 'string', default: Object.keys(HOSTS).join()},
-      columns: {type: 'string'},
+      hosts: {type: 'string', default: HOSTS.join()},
+      columns: {type: 'string', default: 'wasm,onnx,peak,torch,jax'},
       rounds: {type: 'string', default: '2'},
+      baseline: {type: 'string'},
       docs: {type: 'boolean'},
       'no-build': {type: 'boolean'},
     },
   });
-  if (!options['no-build']) await buildDist();
-  const toolchain = await ensureToolchain();
-  await buildTargets(toolchain, 'simd', ['limit']);
-  await buildTargets(toolchain, 'relaxed', ['limit']);
-  const folders = {models: await installModels(), peers: await installPeers()};
-  const names = options.models
-    ? modelNames(folders.models)
-        .map((name) => `model/${name}`)
-        .filter((name) => name !== WITHOUT_BASELINE)
-    : Object.keys(WORKLOADS);
-
-  for (const host of options.hosts.split(',')) {
-    if (!(host in HOSTS)) throw new SetupError(`--hosts takes ${Object.keys(HOSTS).join(', ')}`);
-    announce(`${host}: our time, and each peer's time over ours`);
-    const columns = (options.columns ?? (options.models ? '' : USUAL_COLUMNS[host])).split(',');
-    const runner = await HOSTS[host](folders);
-    /** @type {Comparison[]} */
-    const done = [];
-    for (const workload of names.filter((name) => new RegExp(options.only).test(name))) {
-      const rounds = Number(options.rounds);
-      const comparison = await compare(runner, {host, workload, rounds, columns}).catch(report);
-      if (!comparison) continue;
-      console.log(line(comparison));
-      done.push(comparison);
-    }
-    await runner.close?.();
-    console.log(
-      groupMeans(done)
-        .map(([group, mean]) => `${group} ${digits(mean)}×`)
-        .join(', '),
-    );
-    record(done);
+  const [hosts, rounds] = [options.hosts.split(','), Number(options.rounds)];
+  const libraries = ['wasmgrad', ...options.columns.split(',')];
+  if (!hosts.every((host) => HOSTS.includes(host))) {
+    throw new SetupError(`--hosts takes ${HOSTS.join(', ')}`);
   }
-  if (options.docs) writeDocs(record([]));
+  if (!Number.isInteger(rounds) || rounds < 1) throw new SetupError('--rounds takes 1 or more');
+  if (options.docs && options.only) {
+    throw new SetupError('--docs writes whole tables, so it cannot be used with --only');
+  }
+  if (!options['no-build']) await buildDist();
+
+  const named = Object.keys(PARTS).filter((name) => name in options);
+  for (const name of named.length > 0 ? named : Object.keys(PARTS)) {
+    const part = await PARTS[name]({baseline: options.baseline && path.resolve(options.baseline)});
+    const rows = part.rows.filter((row) => new RegExp(options.only).test(row));
+    if (rows.length === 0) continue;
+    const contenders = Object.entries(part.contenders).filter(
+      ([, {host, library}]) => hosts.includes(host) && libraries.includes(library),
+    );
+    announce(`Timing the part ${name}, of ${rows.length} rows`);
+    const results = await compare(
+      {...part, rows, contenders: Object.fromEntries(contenders)},
+      rounds,
+    );
+    for (const [title, content] of Object.entries(part.report(results))) {
+      if (!content) continue;
+      if (!title.endsWith('.svg')) console.log(`\n${title}\n\n${content}`);
+      if (options.docs) writeToDocs(title, content);
+    }
+  }
 });

@@ -6,8 +6,9 @@
 import {createRequire} from 'node:module';
 import {parseArgs} from 'node:util';
 
+import {createPredictor, createTrainer} from './lib/networks.mjs';
+import {peakBytes} from './lib/peak-bytes.mjs';
 import {main, SetupError} from './lib/process.mjs';
-import {createPredictor, createTrainer, peakBytes} from './lib/workloads.mjs';
 
 const WARM_UP_STEPS = 200;
 const [SMALL_BATCH, LARGE_BATCH] = [32, 320];

@@ -1,41 +1,59 @@
-// Draws the groups' speed-ups as bars on a logarithmic axis.
+// Draws ratios as bars on a logarithmic axis. A loss points to the left of 1×.
 import {digits} from './report.mjs';
 
-const [LEFT, DECADE, ROW, BAR, TOP] = [90, 160, 36, 13, 52];
-const COLOURS = ['#1f6feb', '#e8873a'];
+const [WIDTH, LEFT, RIGHT, TOP, BAR, GAP] = [680, 190, 50, 52, 13, 8];
+const COLOURS = ['#e8873a', '#1f6feb'];
 
 /** @type {(x: number, y: number, content: string, anchor?: string) => string} */
 const text = (x, y, content, anchor = 'start') =>
   `<text x="${Math.round(x)}" y="${y}" text-anchor="${anchor}">${content}</text>`;
 /** @type {(x: number, y: number, width: number, height: number, fill: string) => string} */
 const box = (x, y, width, height, fill) =>
-  `<rect x="${x}" y="${y}" width="${Math.round(width)}" height="${height}" fill="${fill}"/>`;
+  `<rect x="${Math.round(x)}" y="${y}" width="${Math.round(width)}" height="${height}" fill="${fill}"/>`;
 
-/** @param {Record<string, [string, number][]>} series Each group's speed-up, by legend. */
-export function chart(series) {
-  const groups = Object.values(series)[0].map(([group]) => group);
-  const [width, height] = [LEFT + 3.6 * DECADE, TOP + groups.length * ROW + 22];
+/**
+ * @param {string} title
+ * @param {import('./compare.mjs').Results} results
+ * @param {Record<string, import('./report.mjs').Column>} series By legend.
+ * @returns {string} Empty if a figure is missing.
+ */
+export function chart(title, results, series) {
+  const ratios = Object.values(results).map((row) =>
+    Object.values(series).map(({formula}) => formula(row)?.value ?? NaN),
+  );
+  if (ratios.flat().some(Number.isNaN)) return '';
+  const low = Math.floor(Math.log2(Math.min(1, ...ratios.flat())));
+  const high = Math.ceil(Math.log2(Math.max(2, ...ratios.flat())));
+  /** @param {number} ratio */
+  const xOf = (ratio) => LEFT + ((Math.log2(ratio) - low) / (high - low)) * (WIDTH - LEFT - RIGHT);
+  const rowHeight = Object.keys(series).length * BAR + GAP;
+  const height = TOP + ratios.length * rowHeight + 22;
+  const ticks = Array.from({length: high - low + 1}, (_, i) => 2 ** (low + i));
+
   const parts = [
-    box(0, 0, width, height, '#fff'),
-    text(8, 18, 'Speed over tfjs-backend-wasm (convtrain: over the cpu backend), on Node 26'),
-    ...[0, 1, 2, 3].flatMap((decade) => [
-      box(LEFT + decade * DECADE, TOP - 4, 1, groups.length * ROW, '#ccc'),
-      text(LEFT + decade * DECADE, height - 10, `${10 ** decade}×`, 'middle'),
-    ]),
-    ...groups.map((group, row) => text(LEFT - 8, TOP + row * ROW + BAR + 4, group, 'end')),
-    ...Object.entries(series).flatMap(([legend, means], i) => [
+    box(0, 0, WIDTH, height, '#fff'),
+    text(8, 18, title),
+    ...Object.keys(series).flatMap((legend, i) => [
       box(LEFT + i * 120, 28, 10, 10, COLOURS[i]),
       text(LEFT + i * 120 + 15, 37, legend),
-      ...means.flatMap(([, ratio], row) => {
-        const [y, length] = [TOP + row * ROW + i * BAR, Math.max(0, Math.log10(ratio)) * DECADE];
+    ]),
+    ...ticks.flatMap((tick) => [
+      box(xOf(tick), TOP - 4, 1, ratios.length * rowHeight, tick === 1 ? '#333' : '#ddd'),
+      text(xOf(tick), height - 10, tick < 1 ? `1/${1 / tick}×` : `${tick}×`, 'middle'),
+    ]),
+    ...Object.keys(results).flatMap((name, row) => [
+      text(8, TOP + row * rowHeight + BAR + 4, name),
+      ...ratios[row].flatMap((ratio, i) => {
+        const [y, end] = [TOP + row * rowHeight + i * BAR, xOf(ratio)];
+        const label = `${digits(ratio)}×`;
         return [
-          box(LEFT, y, length, BAR - 1, COLOURS[i]),
-          text(LEFT + length + 4, y + BAR - 3, `${digits(ratio)}×`),
+          box(Math.min(end, xOf(1)), y, Math.abs(end - xOf(1)), BAR - 1, COLOURS[i]),
+          ratio < 1 ? text(end - 4, y + BAR - 3, label, 'end') : text(end + 4, y + BAR - 3, label),
         ];
       }),
     ]),
   ];
-  const size = `width="${width}" height="${height}"`;
+  const size = `width="${WIDTH}" height="${height}"`;
   const font = 'font-family="sans-serif" font-size="12"';
   return `<svg xmlns="http://www.w3.org/2000/svg" ${size} ${font}>\n${parts.join('\n')}\n</svg>\n`;
 }

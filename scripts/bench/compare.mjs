@@ -1,78 +1,85 @@
-// Runs a workload's contenders in turns, and checks that they agree.
-import {LIMIT_FLOPS} from './measure.mjs';
-import {baselineOf, WITH_WRONG_BASELINE, workloadNamed} from './workloads.mjs';
+// Runs the contenders of a part in turns, row by row, and checks that they agree.
+import {announce, report, SetupError} from '../lib/process.mjs';
+import {start} from './hosts.mjs';
 
 /** @typedef {import('./measure.mjs').Measurement} Measurement */
-/** @typedef {import('./measure.mjs').Contender | 'threads'} Column `threads` is ours on two. */
+/** @typedef {Record<string, Measurement[] | undefined>} Row One measurement a round, by contender. */
+/** @typedef {Record<string, Row>} Results */
 
-/**
- * @typedef {object} Comparison
- * @property {string} host
- * @property {string} workload
- * @property {Partial<Record<Column, Omit<Measurement, 'samples'>>>} best
- * @property {number} [share] Of the multiply-add limit.
- */
-
-const TOLERANCE = 5e-3;
+/** As fractions of the largest result, and of the change from the first step to the second. */
+const [TOLERANCE, CHANGE_TOLERANCE] = [5e-3, 0.05];
 
 /**
  * The first results must match, and so must the change to the second: in training, that is what
  * the gradients achieved.
- * @param {Measurement} ours
- * @param {Measurement} theirs
+ * @param {number[][][]} actual
+ * @param {number[][][]} expected
  */
-function agree({samples: [first, second]}, {samples: [wantFirst, wantSecond]}) {
+function agree([first, second], [wantFirst, wantSecond]) {
   return wantFirst.every((values, k) => {
     const scale = Math.max(1e-3, ...values.map(Math.abs));
-    return values.every((want, i) => {
-      const [change, wantChange] = [second[k][i] - first[k][i], wantSecond[k][i] - want];
-      return (
-        Math.abs(first[k][i] - want) <= TOLERANCE * scale &&
-        Math.abs(change - wantChange) <= 0.05 * Math.abs(wantChange) + 1e-5 * scale
-      );
-    });
+    return (
+      first[k]?.length === values.length &&
+      values.every((want, i) => {
+        const [change, wantChange] = [second[k][i] - first[k][i], wantSecond[k][i] - want];
+        return (
+          Math.abs(first[k][i] - want) <= TOLERANCE * scale &&
+          Math.abs(change - wantChange) <= CHANGE_TOLERANCE * Math.abs(wantChange) + 1e-5 * scale
+        );
+      })
+    );
   });
 }
 
 /**
- * @param {import('./hosts.mjs').Runner} runner
- * @param {{host: string, workload: string, rounds: number, columns: string[]}} options
- * @returns {Promise<Comparison>}
+ * Each contender gets one process or page a round, which waits while the others run. So the times
+ * of a row are taken within moments of each other, on a machine whose speed may drift.
+ * @param {import('./parts.mjs').Part} part
+ * @param {Results} results Gains one measurement for each row and contender.
  */
-export async function compare(runner, {host, workload, rounds, columns}) {
-  const {flops, onnx} = workloadNamed(workload);
-  const baseline = baselineOf(workload);
-  /** @type {Column[]} */
-  const optional = ['threads', 'cpu', 'onnx', 'limit'];
-  const applies = {threads: true, cpu: baseline !== 'cpu', onnx, limit: flops};
-  const wanted = optional.filter(
-    (column) => columns.includes(column) && applies[/** @type {'cpu'} */ (column)],
-  );
-  /** @type {Comparison['best']} */
-  const best = {};
-  for (let round = 0; round < rounds; round++) {
-    let ours;
-    for (const column of /** @type {Column[]} */ (['wasmgrad', baseline, ...wanted])) {
-      if (column === 'cpu' && round > 0) continue; // It takes seconds.
-      const contender = column === 'threads' ? 'wasmgrad' : column;
-      const result = await runner.measure({
-        workload,
-        contender,
-        threads: column === 'threads' ? 2 : 1,
-      });
-      ours ??= result;
-      if (column !== 'limit' && workload !== WITH_WRONG_BASELINE && !agree(ours, result)) {
-        throw new Error(`${workload}: the result of ${column} differs from ours`);
+async function runRound({rows, contenders, milliseconds, fresh, wrongInPeers}, results) {
+  /** @type {Map<string, import('./hosts.mjs').Runner>} */
+  const runners = new Map();
+  const closeAll = async () => {
+    for (const runner of runners.values()) await runner.close();
+    runners.clear();
+  };
+  try {
+    for (const row of rows) {
+      let expected;
+      for (const [name, contender] of Object.entries(contenders)) {
+        if (contender.only && !contender.only.test(row)) continue;
+        const runner = runners.get(name) ?? (await start(contender));
+        runners.set(name, runner);
+        const measurement = await runner.measure({row, milliseconds});
+        if ('error' in measurement) {
+          report(new SetupError(`${row} failed on ${name}: ${measurement.error}`));
+          continue;
+        }
+        const {samples} = measurement;
+        expected ??= samples;
+        if (samples && expected && !wrongInPeers?.test(row) && !agree(samples, expected)) {
+          report(new SetupError(`${row}: the result of ${name} differs from ours`));
+        }
+        (results[row][name] ??= []).push(measurement);
       }
-      const {ms = Infinity, firstMs = Infinity} = best[column] ?? {};
-      best[column] = {
-        ms: Math.min(ms, result.ms),
-        firstMs: result.firstMs && Math.min(firstMs, result.firstMs),
-        heapBytes: result.heapBytes,
-      };
+      if (fresh) await closeAll();
     }
+  } finally {
+    await closeAll();
   }
-  const {limit, wasmgrad} = best;
-  const share = flops && limit && wasmgrad && flops / wasmgrad.ms / (LIMIT_FLOPS / limit.ms);
-  return {host, workload, best, share};
+}
+
+/**
+ * @param {import('./parts.mjs').Part} part
+ * @param {number} rounds
+ */
+export async function compare(part, rounds) {
+  /** @type {Results} */
+  const results = Object.fromEntries(part.rows.map((row) => [row, {}]));
+  for (let round = 1; round <= rounds; round++) {
+    announce(`Round ${round} of ${rounds}`);
+    await runRound(part, results);
+  }
+  return results;
 }

@@ -1,4 +1,4 @@
-// Measures one job in a page that has loaded tfjs by a script tag. hosts.mjs serves the folders.
+// Runs one contender in a page, with tfjs loaded by a script tag. hosts.mjs serves the folders.
 import {measure} from './measure.mjs';
 
 /** The globals that the script tags define. @type {any} */
@@ -10,32 +10,33 @@ const loadScript = (src) =>
     document.head.append(Object.assign(document.createElement('script'), {src, onload, onerror})),
   );
 
-/** @param {import('./measure.mjs').Job} job */
-export async function measureInPage(job) {
-  await loadScript('/node_modules/@tensorflow/tfjs/dist/tf.es2017.min.js');
-  const {tf} = scope;
-  return measure(
-    {
-      tf,
-      async importBackend({contender, threads}) {
-        if (contender === 'wasmgrad') {
-          await loadScript('/dist/tf-backend-wasmgrad.min.js');
-          tf.wasmgrad.setThreadsCount(threads);
-        } else if (contender === 'wasm') {
-          const folder = '/node_modules/@tensorflow/tfjs-backend-wasm/dist/';
-          await loadScript(`${folder}tf-backend-wasm.es2017.min.js`);
-          tf.wasm.setWasmPaths(folder);
-          tf.env().set('WASM_HAS_MULTITHREAD_SUPPORT', false);
-        }
-      },
-      async importOnnx() {
-        await loadScript('/peers/node_modules/onnxruntime-web/dist/ort.wasm.min.js');
-        await loadScript('/peers/onnx-proto.js');
-        return [scope.ort, scope.onnxProto.onnx];
-      },
-      loadModel: (name) => tf.loadGraphModel(`/models/${name}.json`),
-      readLimit: async (tree) => (await fetch(`/build/${tree}/limit.wasm`)).arrayBuffer(),
-    },
-    job,
-  );
-}
+await loadScript('/node_modules/@tensorflow/tfjs/dist/tf.es2017.min.js');
+const {tf} = scope;
+
+/** @type {import('./measure.mjs').Host} */
+const host = {
+  tf,
+  async importWasmgrad() {
+    await loadScript('/dist/tf-backend-wasmgrad.min.js');
+    return tf.wasmgrad;
+  },
+  async importWasm() {
+    const folder = '/node_modules/@tensorflow/tfjs-backend-wasm/dist/';
+    await loadScript(`${folder}tf-backend-wasm.es2017.min.js`);
+    tf.wasm.setWasmPaths(folder);
+    tf.env().set('WASM_HAS_MULTITHREAD_SUPPORT', false);
+  },
+  async importOnnx() {
+    await loadScript('/peer/node_modules/onnxruntime-web/dist/ort.wasm.min.js');
+    await loadScript('/peer/onnx-proto.js');
+    return [scope.ort, scope.onnxProto.onnx];
+  },
+  loadModel: (name) => tf.loadGraphModel(`/models/${name}.json`),
+  readPeakFlops: async (tree) => (await fetch(`/build/${tree}/peak_flops.wasm`)).arrayBuffer(),
+};
+
+/**
+ * @param {import('./measure.mjs').Contender} contender
+ * @param {import('./measure.mjs').Request} request
+ */
+export const measureInPage = (contender, request) => measure(host, contender, request);

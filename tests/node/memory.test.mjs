@@ -3,7 +3,8 @@ import assert from 'node:assert/strict';
 import {createRequire} from 'node:module';
 import {afterEach, describe, it} from 'node:test';
 
-import {createPredictor, createTrainer, peakBytes} from '../../scripts/lib/workloads.mjs';
+import {createPredictor, createTrainer} from '../../scripts/lib/networks.mjs';
+import {peakBytes} from '../../scripts/lib/peak-bytes.mjs';
 import {range} from '../support/arrays.mjs';
 import {tf, wasmgrad} from '../support/backend.mjs';
 import {withoutLeaks} from '../support/tensors.mjs';

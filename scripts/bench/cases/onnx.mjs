@@ -1,4 +1,5 @@
 // Runs a one-node graph on ONNX Runtime Web, in its own layout and with constant filters.
+import {bestTime, sample} from '../timing.mjs';
 
 /**
  * @typedef {object} OnnxNode
@@ -13,12 +14,11 @@
 const [FLOAT, INT, INTS] = [1, 2, 7];
 
 /**
- * @param {any} ort onnxruntime-web, which is fetched on demand and so has no types here.
- * @param {any} onnx onnx-proto, likewise.
- * @param {import('./workloads.mjs').Context} context
+ * @param {any[]} packages onnxruntime-web and onnx-proto, which are fetched on demand, untyped.
+ * @param {import('../measure.mjs').Context} context
  * @param {OnnxNode} node
  */
-export async function onnxStep(ort, onnx, {tf, uniform}, node) {
+export async function timeOnnx([ort, onnx], {tf, uniform, milliseconds}, node) {
   const {type, shapes, attributes = {}, inputOrders, outputOrder} = node;
   const [a, b] = shapes.map((shape, i) => {
     const x = inputOrders ? uniform(shape).transpose(inputOrders[i]) : uniform(shape);
@@ -39,11 +39,9 @@ export async function onnxStep(ort, onnx, {tf, uniform}, node) {
   const model = onnx.ModelProto.encode({irVersion: 8, opsetImport: [{version: 17}], graph});
   ort.env.wasm.numThreads = 1;
   const session = await ort.InferenceSession.create(model.finish());
-  return {
-    run: () => session.run(feeds),
-    async values() {
-      const {y} = await session.run(feeds);
-      return [outputOrder ? tf.tensor(y.data, y.dims).transpose(outputOrder).dataSync() : y.data];
-    },
-  };
+  const {y} = await session.run(feeds);
+  const values = sample([
+    outputOrder ? tf.tensor(y.data, y.dims).transpose(outputOrder).dataSync() : y.data,
+  ]);
+  return {ms: await bestTime(milliseconds, () => session.run(feeds)), samples: [values, values]};
 }

@@ -1,4 +1,4 @@
-// The machine's limit for the benchmark: independent multiply-adds, with no loads or stores.
+// Lets the benchmark measure a core's peak FLOPS: independent multiply-adds, with no loads or stores.
 #include <emscripten/em_macros.h>
 
 #include "linalg/epilogue.h"

@@ -1,6 +1,7 @@
-// Training and inference loops whose memory is measured. They need tfjs-core alone.
+// The networks that the memory checks and the benchmark share. They need tfjs-core alone.
 
 /** @typedef {typeof import('@tensorflow/tfjs-core')} Tf */
+/** @typedef {import('@tensorflow/tfjs-core').Tensor} Tensor */
 /** @typedef {import('@tensorflow/tfjs-core').Tensor4D} Tensor4D */
 
 const CLASSES = 10;
@@ -19,7 +20,7 @@ export function createTrainer(tf, side) {
   const optimizer = tf.train.adam(0.001);
   /**
    * @param {Tensor4D} x
-   * @param {import('@tensorflow/tfjs-core').Tensor} filter
+   * @param {Tensor} filter
    */
   const block = (x, filter) =>
     tf.maxPool(tf.relu(tf.conv2d(x, /** @type {Tensor4D} */ (filter), 1, 'same')), 2, 2, 'valid');
@@ -34,7 +35,7 @@ export function createTrainer(tf, side) {
         labels: tf.oneHot(tf.randomUniformInt([size], 0, CLASSES, size), CLASSES, 1, 0, 'float32'),
       })),
 
-    /** @param {{images: Tensor4D, labels: import('@tensorflow/tfjs-core').Tensor}} batch */
+    /** @param {{images: Tensor4D, labels: Tensor}} batch */
     step({images, labels}) {
       const loss = () => {
         const features = tf.reshape(block(block(images, first), second), [images.shape[0], -1]);
@@ -84,24 +85,58 @@ export function createPredictor(tf, side) {
 }
 
 /**
- * The least memory limit, to within a kilobyte, under which the action succeeds.
- * @param {(bytes: number) => void} setMemoryLimit
- * @param {() => void} action
+ * A decoder-only transformer that predicts the next character.
+ * @param {Tf} tf
+ * @param {{layers: number, width: number, heads: number, context: number, batch: number}} sizes
+ * @param {(block: (h: Tensor) => Tensor) => (h: Tensor) => Tensor} wrap Is applied to each block.
  */
-export function peakBytes(setMemoryLimit, action) {
-  let [low, high] = [0, 2 ** 32];
-  while (high - low > 1024) {
-    const limit = (low + high) / 2;
-    setMemoryLimit(limit);
-    try {
-      action();
-      high = limit;
-    } catch (error) {
-      if (!String(error).includes('out of memory')) throw error;
-      low = limit;
-    } finally {
-      setMemoryLimit(Infinity);
-    }
+export function createGpt(tf, {layers, width, heads, context, batch}, wrap) {
+  const characters = 65;
+  /** @type {import('@tensorflow/tfjs-core').Variable[]} */
+  const variables = [];
+  /** @param {number[]} shape */
+  const weights = (...shape) => {
+    const seed = variables.length + 1;
+    variables.push(
+      tf.tidy(() => tf.variable(tf.randomUniform(shape, -0.03, 0.03, 'float32', seed))),
+    );
+    return variables[seed - 1];
+  };
+  const steps = tf.range(0, context);
+  const mask = tf.mul(tf.greater(steps, tf.expandDims(steps, 1)), -1e9);
+
+  /** @param {Tensor} h */
+  const normalize = (h) => {
+    const {mean, variance} = tf.moments(h, -1, true);
+    return tf.mul(tf.sub(h, mean), tf.rsqrt(tf.add(variance, 1e-5)));
+  };
+  /** @param {Tensor} h */
+  const gelu = (h) => tf.mul(tf.mul(h, 0.5), tf.add(tf.erf(tf.mul(h, Math.SQRT1_2)), 1));
+  const blocks = Array.from({length: layers}, () => {
+    const [project, mix] = [weights(width, 3 * width), weights(width, width)];
+    const [widen, narrow] = [weights(width, 4 * width), weights(4 * width, width)];
+    return wrap((h) => {
+      const [q, k, v] = tf
+        .split(tf.matMul(normalize(h), project), 3, 1)
+        .map((part) => tf.transpose(tf.reshape(part, [batch, context, heads, -1]), [0, 2, 1, 3]));
+      const scores = tf.add(tf.mul(tf.matMul(q, k, false, true), Math.sqrt(heads / width)), mask);
+      const attended = tf.transpose(tf.matMul(tf.softmax(scores), v), [0, 2, 1, 3]);
+      const mixed = tf.add(h, tf.matMul(tf.reshape(attended, h.shape), mix));
+      return tf.add(mixed, tf.matMul(gelu(tf.matMul(normalize(mixed), widen)), narrow));
+    });
+  });
+  const [embedding, positions] = [weights(characters, width), weights(context, width)];
+  const [text, next] = [1, 2].map((seed) =>
+    tf.randomUniformInt([batch, context], 0, characters, seed),
+  );
+
+  function loss() {
+    const input = tf.reshape(tf.add(tf.gather(embedding, text), positions), [-1, width]);
+    const output = normalize(blocks.reduce((h, block) => block(h), input));
+    const targets = tf.oneHot(tf.reshape(next, [-1]), characters, 1, 0, 'float32');
+    return /** @type {import('@tensorflow/tfjs-core').Scalar} */ (
+      tf.losses.softmaxCrossEntropy(targets, tf.matMul(output, embedding, false, true))
+    );
   }
-  return high;
+  return {variables, loss};
 }
