@@ -2,16 +2,10 @@
 import type {DataType, TensorInfo} from '@tensorflow/tfjs-core';
 
 import type {Storage, WasmgradBackend} from './backend.js';
+import {DTYPES, STATIC_MESSAGE_WORDS} from './generated/manifest.js';
+import type {Signature} from './generated/manifest.js';
 import {checked} from './module.js';
 import {StringTable} from './strings.js';
-
-/** A native kernel's declaration. Without input names it takes an array of tensors. */
-export type Signature = readonly [
-  name: string,
-  inputs: readonly string[] | null,
-  attributes: readonly string[],
-  returnsArray: boolean,
-];
 
 /** By name, or for a kernel that takes an array, by index. */
 export type Inputs = Record<string, TensorInfo | null | undefined>;
@@ -20,8 +14,7 @@ export type Outputs = TensorInfo | TensorInfo[];
 
 export type Kernel = (backend: WasmgradBackend, inputs: Inputs, attrs: Attributes) => Outputs;
 
-// The numberings of DType and Attribute::Form.
-const DTYPES: readonly DataType[] = ['float32', 'int32', 'bool', 'complex64', 'string'];
+// The numbering of Attribute::Form.
 const enum Form {
   Absent,
   Number,
@@ -29,11 +22,8 @@ const enum Form {
   Text,
 }
 
-/** Messages up to this size use the binary's static blocks. */
-const USUAL_WORDS = 1024;
-
 // A request is put together here, since fetching an input from another backend can grow the heap.
-let request = new Float64Array(USUAL_WORDS);
+let request = new Float64Array(STATIC_MESSAGE_WORDS);
 let length = 0;
 
 function put(word: number): void {
@@ -84,7 +74,7 @@ function putAttribute(name: string, value: unknown): void {
 function send(backend: WasmgradBackend, id: number, returnsArray: boolean): Outputs {
   const {module} = backend;
   const {exports, heap} = module;
-  let large = length > USUAL_WORDS;
+  let large = length > STATIC_MESSAGE_WORDS;
   try {
     const block = checked(module, exports.reserve_request(length)) >>> 3;
     const {doubles} = heap;
@@ -108,12 +98,12 @@ function send(backend: WasmgradBackend, id: number, returnsArray: boolean): Outp
       if (!outputs) return output;
       outputs.push(output);
     }
-    large ||= at - reply > USUAL_WORDS;
+    large ||= at - reply > STATIC_MESSAGE_WORDS;
     return outputs ?? [];
   } finally {
     if (large) {
       exports.finish_large_call();
-      request = new Float64Array(USUAL_WORDS);
+      request = new Float64Array(STATIC_MESSAGE_WORDS);
     }
   }
 }

@@ -1,6 +1,5 @@
 // The limits of src/core/shape.h, for tensors that the glue makes without a native kernel.
-const MAX_RANK = 16;
-const MAX_ELEMENTS = 2 ** 31 - 1;
+import {MAX_ELEMENTS, MAX_RANK} from './generated/manifest.js';
 
 export function checkLimits(shape: readonly number[]): void {
   if (shape.length > MAX_RANK) throw new Error(`the rank is above the limit of ${MAX_RANK}`);

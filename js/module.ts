@@ -7,6 +7,7 @@ export interface Exports {
   _initialize(): void;
   fingerprint(): number;
   last_error(): Pointer;
+  last_error_is_verbatim(): number;
   reserve_request(words: number): Pointer;
   run_kernel(id: number): Pointer;
   finish_large_call(): void;
@@ -65,9 +66,15 @@ export interface WasmModule {
   readonly heap: Heap;
 }
 
+/** The errors whose messages tfjs's specs compare whole, so that nothing may be added to them. */
+export const verbatimErrors = new WeakSet<Error>();
+
 /** The pointer that an export returned, unsigned. Throws the binary's error if it is null. */
 export function checked({exports, heap}: WasmModule, pointer: Pointer): Pointer {
   if (pointer !== 0) return pointer >>> 0;
   const start = exports.last_error() >>> 0;
-  throw new Error(String.fromCharCode(...heap.bytes.subarray(start, heap.bytes.indexOf(0, start))));
+  const message = String.fromCharCode(...heap.bytes.subarray(start, heap.bytes.indexOf(0, start)));
+  const error = new Error(message);
+  if (exports.last_error_is_verbatim()) verbatimErrors.add(error);
+  throw error;
 }

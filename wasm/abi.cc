@@ -22,6 +22,7 @@
 #include "core/kernel.h"
 #include "core/limits.h"
 #include "core/memory.h"
+#include "message.h"
 
 namespace wasmgrad {
 namespace {
@@ -44,10 +45,10 @@ class MessageBlock {
   Scratch<Word> large_;
 };
 
-constexpr size_t kUsualRequestWords = 1024;
-[[clang::no_destroy]] MessageBlock<double, kUsualRequestWords> request;
-[[clang::no_destroy]] MessageBlock<uint32_t, 1024> reply;
+[[clang::no_destroy]] MessageBlock<double, kStaticMessageWords> request;
+[[clang::no_destroy]] MessageBlock<uint32_t, kStaticMessageWords> reply;
 const char* error_message = "";
+bool error_is_verbatim = false;
 
 template <typename Action>
 auto guarded(const Action& action) noexcept -> decltype(action()) {
@@ -61,8 +62,10 @@ auto guarded(const Action& action) noexcept -> decltype(action()) {
     return action();
   } catch (const Error& error) {
     error_message = error.what();
+    error_is_verbatim = error.is_verbatim();
   } catch (const std::exception&) {
     error_message = "out of memory: a container is above its size limit";
+    error_is_verbatim = false;
   }
   return {};
 }
@@ -148,6 +151,8 @@ extern "C" {
 
 EMSCRIPTEN_KEEPALIVE const char* last_error() { return error_message; }
 
+EMSCRIPTEN_KEEPALIVE bool last_error_is_verbatim() { return error_is_verbatim; }
+
 // Room for a request of this many words, until the next call of this function.
 EMSCRIPTEN_KEEPALIVE double* reserve_request(uint32_t words) {
   return guarded([&] { return request.resize(words); });
@@ -155,8 +160,9 @@ EMSCRIPTEN_KEEPALIVE double* reserve_request(uint32_t words) {
 
 EMSCRIPTEN_KEEPALIVE const uint32_t* run_kernel(uint32_t id) {
   return guarded([&] {
-    allow_deferring(reading_of(id) == Reading::kThroughMap);
-    return run(*registered_kernels()[id]);
+    const Kernel& kernel = *registered_kernels()[id];
+    allow_deferring(kernel.has(kElementwise));
+    return run(kernel);
   });
 }
 

@@ -1,58 +1,113 @@
-// Describes the registry. The build turns the description into the glue's kernel list, and the glue
-// compares fingerprints at start-up, since kernel ids mean nothing across builds.
+// Describes the kernels, and the constants that the glue shares with them, as JSON. The build
+// generates the glue's tables from it: scripts/lib/manifest.mjs has the types. At start-up the glue
+// compares fingerprints of this text, since a kernel's id means nothing in another build.
 #include <emscripten/em_macros.h>
 
 #include <cstdint>
+#include <initializer_list>
+#include <span>
 #include <string>
-#include <string_view>
+#include <utility>
 
 #include "core/function_ref.h"
 #include "core/kernel.h"
+#include "core/limits.h"
+#include "message.h"
+#include "ops/defaults.h"
 
 namespace wasmgrad {
 namespace {
 
-// The version, then a line per kernel: "name;input:dtypes:arity ...;attribute ...;multiple".
-// The set of dtypes is the letter at that offset from 'A'.
-void describe(FunctionRef<void(char)> put) {
-  const auto put_text = [&](std::string_view text, char after) {
-    for (const char c : text) put(c);
-    put(after);
-  };
-  put_text(WASMGRAD_VERSION, '\n');
-  for (const Kernel* kernel : registered_kernels()) {
-    put_text(kernel->name, ';');
-    for (const Input& input : kernel->inputs) {
-      if (input.name == nullptr) break;
-      put_text(input.name, ':');
-      put(static_cast<char>('A' + input.dtypes));
-      put(':');
-      put(static_cast<char>('0' + static_cast<int>(input.arity)));
-      put(' ');
+class ManifestWriter {
+ public:
+  explicit ManifestWriter(FunctionRef<void(char)> put) : put_(put) {}
+
+  void write_manifest() {
+    write(R"({"version":"{}","constants":{"MAX_RANK":{},"MAX_ELEMENTS":{},"MAX_TENSORS":{},)"
+          R"("MAX_STRINGS":{},"STATIC_MESSAGE_WORDS":{},"DEFAULT_LEAKY_RELU_ALPHA":{},)"
+          R"("DEFAULT_BATCH_NORM_EPSILON":{}},"dtypes":)",
+          {WASMGRAD_VERSION, kMaxRank, kMaxElements, kMaxTensors, kMaxStrings, kStaticMessageWords,
+           kDefaultLeakyReluAlpha, kDefaultBatchNormEpsilon});
+    write_names(kDTypeNames);
+    write(R"(,"kernels":[)");
+    for (const char* comma = ""; const Kernel* kernel : registered_kernels()) {
+      write(std::exchange(comma, ","));
+      write_kernel(*kernel);
     }
-    put(';');
-    for (const char* attribute : kernel->attributes) {
-      if (attribute != nullptr) put_text(attribute, ' ');
-    }
-    put_text(kernel->body.multiple != nullptr ? ";1" : ";0", '\n');
+    write("]}");
   }
+
+ private:
+  static const char* boolean(bool value) { return value ? "true" : "false"; }
+
+  [[gnu::noinline]] void write(const char* format, std::initializer_list<MessagePart> parts = {}) {
+    for (const char c : format_message(format, parts)) put_(c);
+  }
+
+  // Null pointers are left out.
+  [[gnu::noinline]] void write_names(std::span<const char* const> names) {
+    write("[");
+    for (const char* comma = ""; const char* name : names) {
+      if (name != nullptr) write(R"({}"{}")", {std::exchange(comma, ","), name});
+    }
+    write("]");
+  }
+
+  void write_input(const Input& input, const Gradient& gradient) {
+    static constexpr std::array kArityNames = {"one", "optional", "list"};
+    write(R"({"name":"{}","arity":"{}","dtypes":)",
+          {input.name, kArityNames[static_cast<int>(input.arity)]});
+    auto dtypes = kDTypeNames;
+    for (size_t i = 0; i < dtypes.size(); ++i) {
+      if ((input.dtypes & only(static_cast<DType>(i))) == 0) dtypes[i] = nullptr;
+    }
+    write_names(dtypes);
+    if (gradient.kernel != nullptr) {
+      write(R"(,"gradient":{"kernel":"{}","reads":)", {gradient.kernel});
+      write_names(gradient.reads);
+      write("}");
+    }
+    write("}");
+  }
+
+  void write_kernel(const Kernel& kernel) {
+    write(R"({"name":"{}","multiple":{},"traits":{"elementwise":{},"random":{},)"
+          R"("dataDependentShape":{},"zeroGradient":{}},"attributes":)",
+          {kernel.name, boolean(kernel.body.multiple != nullptr), boolean(kernel.has(kElementwise)),
+           boolean(kernel.has(kRandom)), boolean(kernel.has(kDataDependentShape)),
+           boolean(kernel.has(kZeroGradient))});
+    write_names(kernel.attributes);
+    write(R"(,"inputs":[)");
+    for (size_t i = 0; i < kMaxNamedInputs && kernel.inputs[i].name != nullptr; ++i) {
+      if (i > 0) write(",");
+      write_input(kernel.inputs[i],
+                  i < std::size(kernel.gradients) ? kernel.gradients[i] : Gradient{});
+    }
+    write("]}");
+  }
+
+  FunctionRef<void(char)> put_;
+};
+
+[[gnu::noinline]] void write_manifest(FunctionRef<void(char)> put) {
+  ManifestWriter(put).write_manifest();
 }
 
 }  // namespace
 
 extern "C" {
 
-EMSCRIPTEN_KEEPALIVE const char* describe_kernels() {
-  [[clang::no_destroy]] static std::string description;
-  description.clear();
-  describe([](char c) { description.push_back(c); });
-  return description.c_str();
+EMSCRIPTEN_KEEPALIVE const char* manifest() {
+  [[clang::no_destroy]] static std::string text;
+  text.clear();
+  write_manifest([](char c) { text.push_back(c); });
+  return text.c_str();
 }
 
-// FNV-1a of the description.
+// The FNV-1a hash of the manifest.
 EMSCRIPTEN_KEEPALIVE uint32_t fingerprint() {
   uint32_t hash = 0x811c9dc5;
-  describe([&](char c) { hash = (hash ^ static_cast<uint8_t>(c)) * 0x01000193; });
+  write_manifest([&](char c) { hash = (hash ^ static_cast<uint8_t>(c)) * 0x01000193; });
   return hash;
 }
 

@@ -7,6 +7,7 @@ import {nativeKernel} from '../bridge.js';
 import type {Kernel, Outputs} from '../bridge.js';
 import {SIGNATURES} from '../generated/manifest.js';
 import {gradientHook} from '../gradients/hook.js';
+import {verbatimErrors} from '../module.js';
 import {fillKernels} from './fill.js';
 import {drawKernels} from './draw.js';
 import type {GlueKernels} from './glue.js';
@@ -36,14 +37,9 @@ function allKernels(): Map<string, Kernel> {
   return kernels;
 }
 
-/** tfjs's specs compare a few messages whole. Those arrive marked with "=": see core/error.h. */
 function nameKernelIn(error: Error, kernelName: string): void {
-  if (error.message.startsWith('=')) {
-    error.name = kernelName;
-    error.message = error.message.slice(1);
-  } else {
-    error.message = `${kernelName}: ${error.message}`;
-  }
+  if (verbatimErrors.has(error)) error.name = kernelName;
+  else error.message = `${kernelName}: ${error.message}`;
 }
 
 function toKernelFunc(name: string, kernel: Kernel): KernelFunc {

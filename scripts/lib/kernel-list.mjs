@@ -1,5 +1,4 @@
 // What the built package says of its kernels: their inputs, and their gradients.
-import fs from 'node:fs';
 import {createRequire} from 'node:module';
 import path from 'node:path';
 import {pathToFileURL} from 'node:url';
@@ -7,6 +6,7 @@ import vm from 'node:vm';
 
 import {build} from 'esbuild';
 
+import {readManifest} from './manifest.mjs';
 import {root} from './process.mjs';
 
 /**
@@ -27,8 +27,7 @@ import {root} from './process.mjs';
  * @property {(random: object) => {inputs: Record<string, Sampled | Sampled[]>}} sample
  */
 
-/** In the order of the bits of DTypes. */
-export const DTYPES = ['float32', 'int32', 'bool', 'complex64', 'string'];
+export const DTYPES = readManifest().dtypes;
 const SAMPLES = 100;
 
 // Under the name `require`, tsc would follow the calls into dist/.
@@ -58,13 +57,10 @@ export async function loadGradientTable() {
 
 /** @returns {Map<string, KernelEntry['inputs']>} */
 function declaredInputs() {
-  /** @type {{name: string, inputs: {name: string, dtypes: number}[]}[]} */
-  const natives = JSON.parse(fs.readFileSync(path.join(root, 'build/kernels.json'), 'utf8'));
-  const named = (/** @type {number} */ bits) => DTYPES.filter((_, bit) => bits & (1 << bit));
   return new Map(
-    natives.map(({name, inputs}) => [
+    readManifest().kernels.map(({name, inputs}) => [
       name,
-      new Map(inputs.map((input) => [input.name, named(input.dtypes)])),
+      new Map(inputs.map((input) => [input.name, input.dtypes])),
     ]),
   );
 }

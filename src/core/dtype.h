@@ -4,8 +4,9 @@
 
 namespace wasmgrad {
 
-// The glue uses the same numbering. A bool is one byte, 0 or 1. A complex64 is two floats. A string
-// is an int32 index into a table of the glue (js/strings.ts); index 0 is the empty string.
+// The manifest gives the glue this numbering. A bool is one byte, 0 or 1. A complex64 is two
+// floats. A string is an int32 index into a table of the glue (js/strings.ts); index 0 is the empty
+// string.
 enum class DType : unsigned char { kFloat32, kInt32, kBool, kComplex64, kString };
 
 inline constexpr std::array kDTypeNames = {"float32", "int32", "bool", "complex64", "string"};
@@ -18,7 +19,7 @@ constexpr int element_bytes(DType dtype) {
 }
 
 // A set of dtypes, one bit each.
-using DTypes = unsigned;
+using DTypes = unsigned char;
 
 constexpr DTypes only(DType dtype) { return 1U << static_cast<unsigned>(dtype); }
 
@@ -27,8 +28,8 @@ inline constexpr DTypes kInt = only(DType::kInt32);
 inline constexpr DTypes kBool = only(DType::kBool);
 inline constexpr DTypes kComplex = only(DType::kComplex64);
 inline constexpr DTypes kString = only(DType::kString);
-inline constexpr DTypes kReal = kFloat | kInt | kBool;
-inline constexpr DTypes kNumeric = kReal | kComplex;
+inline constexpr DTypes kRealOrBool = kFloat | kInt | kBool;
+inline constexpr DTypes kNumeric = kRealOrBool | kComplex;
 inline constexpr DTypes kAny = kNumeric | kString;
 
 // The dtype that holds both numeric dtypes: bool < int32 < float32 < complex64.

@@ -66,7 +66,7 @@ void MessagePart::append_to_message() const {
   append(']');
 }
 
-void throw_error(const char* format, std::initializer_list<MessagePart> parts) {
+std::string_view format_message(const char* format, std::initializer_list<MessagePart> parts) {
   message_length = 0;
   const MessagePart* next = parts.begin();
   for (const char* c = format; *c != '\0'; ++c) {
@@ -78,7 +78,17 @@ void throw_error(const char* format, std::initializer_list<MessagePart> parts) {
     }
   }
   message[message_length] = '\0';
-  throw Error();
+  return {message.data(), message_length};
+}
+
+void throw_error(const char* format, std::initializer_list<MessagePart> parts) {
+  format_message(format, parts);
+  throw Error(/*verbatim=*/false);
+}
+
+void throw_verbatim(const char* format, std::initializer_list<MessagePart> parts) {
+  format_message(format, parts);
+  throw Error(/*verbatim=*/true);
 }
 
 }  // namespace wasmgrad

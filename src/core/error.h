@@ -1,6 +1,4 @@
 // Errors for bad input. The ABI catches them and the glue prefixes the kernel's name.
-// A message that tfjs's specs compare whole starts with "=": the glue drops that mark, and puts the
-// kernel's name in the error's `name` instead.
 #pragma once
 
 #include <concepts>
@@ -16,7 +14,14 @@ enum class DType : unsigned char;
 // The text lives in one static buffer, so that an error can be raised with the heap full.
 class Error : public std::exception {
  public:
+  explicit Error(bool verbatim) : verbatim_(verbatim) {}
+
   const char* what() const noexcept override;
+  // Whether the message must reach the user without the kernel's name before it.
+  bool is_verbatim() const { return verbatim_; }
+
+ private:
+  bool verbatim_;
 };
 
 // One value for a "{}" in a message. Type-erased, to keep the many call sites small.
@@ -42,7 +47,11 @@ class MessagePart {
   };
 };
 
+// Replaces each "{}" with the next part. The text lasts until the next message is formatted.
+std::string_view format_message(const char* format, std::initializer_list<MessagePart> parts);
+
 [[noreturn]] void throw_error(const char* format, std::initializer_list<MessagePart> parts);
+[[noreturn]] void throw_verbatim(const char* format, std::initializer_list<MessagePart> parts);
 
 template <typename... Parts>
 [[noreturn, gnu::noinline, gnu::cold]] void fail(const char* format, const Parts&... parts) {
@@ -55,6 +64,15 @@ template <typename... Parts>
                                            const Parts&... parts) {
   if (!condition) [[unlikely]] {
     fail(format, parts...);
+  }
+}
+
+// For the few messages that tfjs's specs compare whole. The glue puts the kernel's name in the
+// error's `name`, and leaves the message as it is.
+template <typename... Parts>
+void require_verbatim(bool condition, const char* format, const Parts&... parts) {
+  if (!condition) [[unlikely]] {
+    throw_verbatim(format, {MessagePart(parts)...});
   }
 }
 

@@ -8,8 +8,17 @@ namespace {
 
 constexpr size_t kMaxKernels = 384;
 std::array<const Kernel*, kMaxKernels> registry;
-std::array<Reading, kMaxKernels> readings;
 size_t kernel_count = 0;
+
+void insert_sorted(const Kernel& kernel) {
+  // The build runs this to write the manifest, so a full registry stops the build.
+  if (kernel_count == kMaxKernels) __builtin_trap();
+  size_t slot = kernel_count++;
+  for (; slot > 0 && std::strcmp(registry[slot - 1]->name, kernel.name) > 0; --slot) {
+    registry[slot] = registry[slot - 1];
+  }
+  registry[slot] = &kernel;
+}
 
 // The linker merges equal literals, so the first test nearly always decides.
 bool same_name(const char* a, const char* b) {
@@ -55,21 +64,17 @@ const Attribute& Call::attribute(const char* name) const {
   return kUndeclared;
 }
 
-Registration::Registration(std::span<const Kernel> kernels, Reading reading) noexcept {
-  for (const Kernel& kernel : kernels) {
-    if (kernel_count == kMaxKernels) __builtin_trap();  // Stops the build, at the manifest.
-    size_t slot = kernel_count++;
-    for (; slot > 0 && std::strcmp(registry[slot - 1]->name, kernel.name) > 0; --slot) {
-      registry[slot] = registry[slot - 1];
-      readings[slot] = readings[slot - 1];
-    }
-    registry[slot] = &kernel;
-    readings[slot] = reading;
+Registration::Registration(std::span<const Kernel> kernels) noexcept {
+  for (const Kernel& kernel : kernels) insert_sorted(kernel);
+}
+
+Registration::Registration(std::span<const KernelWithGradient> pairs) noexcept {
+  for (const auto& [forward, gradient] : pairs) {
+    insert_sorted(forward);
+    insert_sorted(gradient);
   }
 }
 
 std::span<const Kernel* const> registered_kernels() { return {registry.data(), kernel_count}; }
-
-Reading reading_of(size_t id) { return readings[id]; }
 
 }  // namespace wasmgrad

@@ -40,12 +40,47 @@ struct KernelBody {
   Tensors (*multiple)(const Call&) = nullptr;
 };
 
+// What the rest of the backend may assume about a kernel. Combine them with `|`.
+using Traits = unsigned char;
+// The output has the broadcast shape of the inputs, and the kernel reads tensor data only through
+// `map`. So it can be fused with its neighbours.
+inline constexpr Traits kElementwise = 1;
+// Two equal calls may give different results.
+inline constexpr Traits kRandom = 2;
+// The shape of an output depends on the values of an input.
+inline constexpr Traits kDataDependentShape = 4;
+// The kernel is piecewise constant, so its gradient is zero.
+inline constexpr Traits kZeroGradient = 8;
+
+// Names of tensors that a gradient kernel reads: inputs of the forward kernel, or "y" for its
+// output.
+using SavedNames = std::array<const char*, 2>;
+
+// The gradient of one input, where a single kernel computes it. That kernel gets dy and then the
+// saved tensors, in this order, and the forward call's attributes. The glue sums its result over
+// the axes along which the input was broadcast. For example, {"AcoshGrad", {"x"}}.
+struct Gradient {
+  const char* kernel = nullptr;
+  SavedNames reads{};
+};
+
 // Names are tfjs's. The body runs only once its inputs are present and of the declared dtypes.
 struct Kernel {
   const char* name;
   Input inputs[kMaxNamedInputs];
   const char* attributes[kMaxAttributes];
   KernelBody body;
+  Traits traits = 0;
+  // Of the first two inputs. If there is one, an input without one gets zeros. If there is none,
+  // the kernel's gradient rule is written in TypeScript.
+  Gradient gradients[2]{};
+
+  constexpr bool has(Traits trait) const { return (traits & trait) != 0; }
+};
+
+struct KernelWithGradient {
+  Kernel forward;
+  Kernel gradient;
 };
 
 class Call {
@@ -66,20 +101,15 @@ class Call {
   std::span<const Attribute> attributes_;
 };
 
-// How kernels read their inputs. Those that read any but a scalar through `map` alone are fused:
-// see deferred.h.
-enum class Reading : bool { kDirect, kThroughMap };
-
 // Adds a file's kernels to the registry at start-up:
 //   constexpr Kernel kKernels[] = {{"Slice", {{"x", kAny}}, {"begin", "size"}, slice}};
 //   const Registration registration(kKernels);
 struct Registration {
-  explicit Registration(std::span<const Kernel> kernels,
-                        Reading reading = Reading::kDirect) noexcept;
+  explicit Registration(std::span<const Kernel> kernels) noexcept;
+  explicit Registration(std::span<const KernelWithGradient> pairs) noexcept;
 };
 
 // Sorted by name. A kernel's id is its index.
 std::span<const Kernel* const> registered_kernels();
-Reading reading_of(size_t id);
 
 }  // namespace wasmgrad

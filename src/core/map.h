@@ -8,6 +8,7 @@
 
 #include "core/iteration.h"
 #include "core/tensor.h"
+#include "simd/complex.h"
 #include "simd/vec.h"
 
 namespace wasmgrad {
@@ -51,9 +52,7 @@ inline V load_lanes(const std::byte* block, int vector) {
 }
 
 inline ByteVec pack_bools(const std::array<Bools, kBlockVectors>& lanes) {
-  const auto low = __builtin_wasm_narrow_s_i16x8_i32x4(lanes[0].mask, lanes[1].mask);
-  const auto high = __builtin_wasm_narrow_s_i16x8_i32x4(lanes[2].mask, lanes[3].mask);
-  return -std::bit_cast<ByteVec>(__builtin_wasm_narrow_s_i8x16_i16x8(low, high));
+  return mask_bytes(lanes[0].mask, lanes[1].mask, lanes[2].mask, lanes[3].mask);
 }
 
 template <auto kFunction, typename Result, typename... Args, size_t... kIndex>
@@ -80,12 +79,14 @@ constexpr MapFunction describe(Result (*)(Args...), int cycles) {
     run_blocks<kFunction>(kFunction, std::index_sequence_for<Args...>(), inputs, output, blocks);
   };
   if constexpr (std::is_same_v<Result, Bools>) return {kLoop, DType::kBool, cycles};
+  if constexpr (std::is_same_v<Result, ComplexVec>) return {kLoop, DType::kComplex64, cycles};
   return {kLoop, std::is_same_v<Result, Vec> ? DType::kFloat32 : DType::kInt32, cycles};
 }
 
 }  // namespace map_detail
 
-// The MapFunction of a function whose arguments and result are each a Vec, an IVec or Bools:
+// The MapFunction of a function whose arguments and result are each a Vec, IVec, ComplexVec or
+// Bools:
 //   map(kMapped<multiply>, {&a, &b})
 // Lanes past the end of a tensor hold arbitrary bits, on which the function must not trap or hang.
 template <auto kFunction, int kCyclesPerBlock = 8>

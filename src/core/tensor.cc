@@ -40,6 +40,10 @@ Tensor Tensor::scalar(float value) {
 
 Tensor Tensor::reshaped(const Shape& shape) const { return {buffer_, dtype_, shape}; }
 
+void require_dtype(const Tensor& tensor, DType dtype, const char* name) {
+  require(tensor.dtype() == dtype, "{} must be {}, but is {}", name, dtype, tensor.dtype());
+}
+
 void require_rank(const Tensor& tensor, int rank, const char* name) {
   require(tensor.rank() == rank, "{} must have rank {}, but has shape {}", name, rank,
           tensor.shape());

@@ -54,6 +54,7 @@ class Tensor {
 };
 
 // Checks on inputs, with `name` in the message.
+void require_dtype(const Tensor& tensor, DType dtype, const char* name);
 void require_rank(const Tensor& tensor, int rank, const char* name);
 void require_shape(const Tensor& tensor, const Shape& shape, const char* name);
 

@@ -158,7 +158,7 @@ void multiply_block(const Block& block) {
 
 void multiply_by_vector(const Block& block) {
   const int whole = block.depth - block.depth % kLanes;
-  const IVec tail = IVec{0, 1, 2, 3} < block.depth - whole;
+  const IVec tail = first_lanes(block.depth - whole);
   for (int row = 0; row < block.rows; row += kLanes) {
     const int count = std::min(kLanes, block.rows - row);
     const float* a[kLanes];

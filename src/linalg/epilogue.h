@@ -1,7 +1,5 @@
 #pragma once
 
-#include <limits>
-
 #include "simd/vec.h"
 
 namespace wasmgrad {
@@ -9,8 +7,6 @@ namespace wasmgrad {
 // What a product or a convolution does to a sum before it stores it: add the bias, scale a negative
 // value by the slope, and clamp. NaN propagates.
 struct Epilogue {
-  static constexpr float kInfinity = std::numeric_limits<float>::infinity();
-
   const float* bias = nullptr;   // One per column, or null.
   const float* slope = nullptr;  // One per column, or null.
   float low = -kInfinity;

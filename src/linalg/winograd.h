@@ -3,6 +3,7 @@
 // return false if any sum is not finite, and the caller then sums directly.
 #pragma once
 
+#include "core/tensor.h"
 #include "core/window.h"
 #include "linalg/epilogue.h"
 

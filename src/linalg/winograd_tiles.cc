@@ -46,7 +46,7 @@ Four apply_a(Vec y0, Vec y1) { return {y0, y0 + y1, y0 - y1, -y1}; }
 
 // x - x is zero unless x is infinite or NaN.
 bool are_finite(Vec x, int lanes) {
-  return !any(is_nan(x - x) & (IVec{0, 1, 2, 3} < lanes));  // NOLINT(misc-redundant-expression)
+  return !any(is_nan(x - x) & (first_lanes(lanes)));  // NOLINT(misc-redundant-expression)
 }
 
 }  // namespace

@@ -10,8 +10,6 @@
 
 namespace wasmgrad {
 
-inline constexpr float kInfinity = std::numeric_limits<float>::infinity();
-inline constexpr float kNaN = std::numeric_limits<float>::quiet_NaN();
 inline constexpr float kLn2 = 0.693147181F;
 
 inline IVec sign_bit(Vec x) { return bits_of(x) & bits_of(constant<-0.0F>()); }

@@ -55,4 +55,14 @@ Vec pow_whole(Vec base, int exponent) {
       base);
 }
 
+IVec pow(IVec a, IVec b) {
+  IVec product = 1;
+  UVec square = std::bit_cast<UVec>(a);
+  for (UVec bits = std::bit_cast<UVec>(b); any(bits != 0); bits >>= 1, square *= square) {
+    const UVec next = std::bit_cast<UVec>(product) * square;
+    product = select((bits & 1) != 0, std::bit_cast<IVec>(next), product);
+  }
+  return product & ((b >= 0) | (a == 1) | (a == -1));
+}
+
 }  // namespace wasmgrad

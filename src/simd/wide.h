@@ -49,5 +49,6 @@ inline IVec low_words(Wide low, Wide high) {
 }
 
 inline Wide floor(Wide x) { return __builtin_wasm_floor_f64x2(x); }
+inline Wide sqrt(Wide x) { return __builtin_wasm_sqrt_f64x2(x); }
 
 }  // namespace wasmgrad

@@ -1,7 +1,6 @@
 #include "xnn/pooling.h"
 
 #include <cstddef>
-#include <limits>
 
 #include "core/parallel.h"
 #include "simd/vec.h"
@@ -9,8 +8,6 @@
 
 namespace wasmgrad::xnn {
 namespace {
-
-constexpr float kInfinity = std::numeric_limits<float>::infinity();
 
 // XNNPACK refuses gaps between windows, and pads by repeating the edge, which is wrong for a window
 // that is all padding. Its table of taps grows with the window, even past the input.

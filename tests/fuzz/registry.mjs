@@ -1,18 +1,14 @@
 // What the C++ registry declares about each kernel, and the rows of the op table that test it.
-import fs from 'node:fs';
-
+import {readManifest} from '../../scripts/lib/manifest.mjs';
 import {tf} from '../support/backend.mjs';
 import {rows} from '../support/table.mjs';
 
-/** In the order of the bits of DTypes. */
-export const DTYPES = ['float32', 'int32', 'bool', 'complex64', 'string'];
-
-const natives = JSON.parse(fs.readFileSync(new URL('../../build/kernels.json', import.meta.url)));
+export const {dtypes: DTYPES, kernels: natives} = readManifest();
 
 function declare({inputs, attributes}) {
   const declared = inputs.map(({name, dtypes, arity}) => ({
     name,
-    dtypes: DTYPES.filter((_, bit) => dtypes & (1 << bit)),
+    dtypes,
     required: arity !== 'optional',
   }));
   const isList = inputs[0]?.arity === 'list';

@@ -2,6 +2,7 @@
 import {util} from '@tensorflow/tfjs-core';
 import type {Tensor} from '@tensorflow/tfjs-core';
 
+import {DEFAULT_LEAKY_RELU_ALPHA} from '../../generated/manifest.js';
 import {kernel, reshaped, sumTo} from '../rule.js';
 import type {Backward, Gradients, Rule} from '../rule.js';
 import {binaryRules} from './binary.js';
@@ -25,7 +26,7 @@ const ACTIVATION_KERNELS: Partial<Record<string, string>> = {
 /** The gradients of a product for the upstream gradient `dy`. */
 export type ProductGradients<Attrs> = (dy: Tensor, backward: Backward<Attrs>) => Gradients;
 
-/** The shape in which the kernel reads a bias or a slope: see fusion.cc. */
+/** The shape in which the kernel reads a bias or a slope: see bias_activation.cc. */
 function aligned(shape: number[], {rank}: Tensor, {dataFormat}: FusedAttrs): number[] {
   const merged = shape.length - rank + 1;
   if (merged > 1) return [util.sizeFromShape(shape.slice(0, merged)), ...shape.slice(merged)];
@@ -42,7 +43,7 @@ function throughActivation(
   const x = kernel(kernelName, operands, {...attrs, activation: 'linear'});
   const inputs: Record<string, Tensor> =
     activation === 'Prelu' ? {x, alpha: reshaped(slope, aligned(slope.shape, dy, attrs))} : {x};
-  const own = {alpha: attrs.leakyreluAlpha ?? 0.2};
+  const own = {alpha: attrs.leakyreluAlpha ?? DEFAULT_LEAKY_RELU_ALPHA};
   const y = kernel(activation, inputs, own);
   const shapes = Object.fromEntries(Object.entries(inputs).map(([name, t]) => [name, t.shape]));
   const row = {...unaryRules, ...binaryRules}[activation];

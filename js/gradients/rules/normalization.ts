@@ -2,6 +2,7 @@
 import {add, div, exp, mul, neg, pow, rsqrt, square, sub, sum} from '@tensorflow/tfjs-core';
 import type {Tensor} from '@tensorflow/tfjs-core';
 
+import {DEFAULT_BATCH_NORM_EPSILON} from '../../generated/manifest.js';
 import {kernel, rule, sumTo} from '../rule.js';
 import type {Gradients, Rules} from '../rule.js';
 
@@ -23,7 +24,11 @@ function localResponseGradient(dy: Tensor, x: Tensor, attrs: LocalResponse): Ten
 }
 
 /** For each input but the offset, dy times the slope of every output. */
-function batchNormTerms(dy: Tensor, saved: Record<string, Tensor>, epsilon = 0.001): Gradients {
+function batchNormTerms(
+  dy: Tensor,
+  saved: Record<string, Tensor>,
+  epsilon = DEFAULT_BATCH_NORM_EPSILON,
+): Gradients {
   const inverse = rsqrt(add(saved.variance, epsilon));
   const unscaled = mul(dy, inverse);
   const dx = 'scale' in saved ? mul(unscaled, saved.scale) : unscaled;

@@ -1,11 +1,11 @@
 // The convolution kernels: their checks, data formats and empty cases.
-#include "core/convert.h"
 #include "core/copy.h"
 #include "core/kernel.h"
-#include "core/window.h"
+#include "kernels/bias_activation.h"
 #include "kernels/convolution/dense.h"
 #include "kernels/convolution/depthwise.h"
-#include "kernels/matmul/fusion.h"
+#include "kernels/window_attributes.h"
+#include "ops/cast.h"
 
 namespace wasmgrad {
 namespace {
@@ -46,10 +46,10 @@ class Convolution {
 
   Tensor forward(const Tensor& x, const Tensor& filter) const {
     if (is_zero_) {
-      return Fusion(call_, output_, channels_first_, false)
+      return BiasActivation(call_, output_, channels_first_, false)
           .finish(Tensor::zeros(DType::kFloat32, output_));
     }
-    const Fusion fusion(call_, output_, channels_first_);
+    const BiasActivation fusion(call_, output_, channels_first_);
     return fusion.finish(in_data_format(family_.convolve(
         window_, channels_last(x), as_float(filter), fusion.epilogue(), fusion.bias_buffer())));
   }
@@ -121,15 +121,15 @@ Tensor backprop_filter(const Call& call) {
 constexpr Kernel declare(const char* name, const char* first, const char* second,
                          Tensor (*body)(const Call&), const char* shape = nullptr) {
   return {name,
-          {{first, kReal}, {second, kReal}},
+          {{first, kRealOrBool}, {second, kRealOrBool}},
           {"strides", "pad", "dataFormat", "dilations", "dimRoundingMode", shape},
           body};
 }
 
 constexpr Kernel fused(const char* name, Tensor (*body)(const Call&)) {
   Kernel kernel = declare(name, "x", "filter", body, "activation");
-  kernel.inputs[2] = {"bias", kReal, Arity::kOptional};
-  kernel.inputs[3] = {"preluActivationWeights", kReal, Arity::kOptional};
+  kernel.inputs[2] = {"bias", kRealOrBool, Arity::kOptional};
+  kernel.inputs[3] = {"preluActivationWeights", kRealOrBool, Arity::kOptional};
   kernel.attributes[6] = "leakyreluAlpha";
   return kernel;
 }

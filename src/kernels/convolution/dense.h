@@ -2,6 +2,7 @@
 // Tensors are float32, channels-last and not empty.
 #pragma once
 
+#include "core/tensor.h"
 #include "core/window.h"
 #include "linalg/epilogue.h"
 

@@ -4,10 +4,10 @@
 #include "core/copy.h"
 #include "core/parallel.h"
 #include "kernels/convolution/mirrored.h"
-#include "kernels/reduction/reduce.h"
 #include "linalg/depthwise_rows.h"
 #include "linalg/partial_sums.h"
 #include "linalg/patches.h"
+#include "ops/reduce.h"
 #include "xnn/convolution.h"
 
 namespace wasmgrad::depthwise {

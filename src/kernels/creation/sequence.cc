@@ -25,7 +25,7 @@ Tensor sequence(DType dtype, int count, double start, double step) {
       if (dtype == DType::kInt32) {
         IVec integers{};
         for (int lane = 0; lane < kLanes; ++lane) {
-          integers[lane] = __builtin_wasm_trunc_saturate_s_i32_f64(values[lane]);
+          integers[lane] = saturate_to_int(values[lane]);
         }
         store_first(y.mutable_data<int>() + i, integers, count - i);
       } else {

@@ -1,19 +1,10 @@
 // Shapes that travel as tensors.
-#include "kernels/creation/shapes.h"
-
 #include <algorithm>
 
 #include "core/kernel.h"
+#include "ops/indices.h"
 
 namespace wasmgrad {
-
-Shape shape_in(const Tensor& vector, const char* name) {
-  require_rank(vector, 1, name);
-  Shape shape;
-  for (int axis = 0; axis < vector.size(); ++axis) shape.push_back(vector.data<int>()[axis]);
-  return shape;
-}
-
 namespace {
 
 // A negative dimension, which stands for an unknown one, is treated like any other.

@@ -1,5 +1,6 @@
+#include "ops/cast.h"
+
 #include "core/kernel.h"
-#include "kernels/complex/complex.h"
 
 namespace wasmgrad {
 namespace {
@@ -10,8 +11,8 @@ Tensor cast_kernel(const Call& call) {
   return cast(call.input(0), dtype.dtype_or(DType::kFloat32));
 }
 
-constexpr Kernel kKernels[] = {{"Cast", {{"x", kNumeric}}, {"dtype"}, cast_kernel}};
-const Registration registration(kKernels, Reading::kThroughMap);
+constexpr Kernel kKernels[] = {{"Cast", {{"x", kNumeric}}, {"dtype"}, cast_kernel, kElementwise}};
+const Registration registration(kKernels);
 
 }  // namespace
 }  // namespace wasmgrad

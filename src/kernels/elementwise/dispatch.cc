@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <array>
 
-#include "kernels/complex/complex.h"
-
 namespace wasmgrad {
 namespace {
 
@@ -30,7 +28,7 @@ Tensor map_promoted(const Overloads& overloads, std::span<const Tensor> inputs) 
   if (dtype == DType::kFloat32) return map_as(dtype, overloads.floats, inputs);
   if (dtype == DType::kComplex64) return map_as(dtype, overloads.complexes, inputs);
   if (dtype != DType::kBool) return map_as(dtype, overloads.ints, inputs);
-  return converted(map_as(DType::kInt32, overloads.ints, inputs), DType::kBool);
+  return cast(map_as(DType::kInt32, overloads.ints, inputs), DType::kBool);
 }
 
 Tensor scalar_attribute(const Call& call, const char* name, double fallback) {

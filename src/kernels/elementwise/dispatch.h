@@ -1,20 +1,34 @@
-// Turns functions of vectors into kernel bodies, which choose among them by the inputs' dtypes.
+// Turns the functors of ops/elementwise.h into kernel bodies, which choose a form by their inputs'
+// dtypes.
 #pragma once
 
 #include <span>
 
-#include "core/convert.h"
 #include "core/kernel.h"
 #include "core/map.h"
+#include "ops/cast.h"
+#include "ops/elementwise.h"
 
 namespace wasmgrad {
 
 // The forms of one function. A kernel declares no dtype that its forms do not cover.
 struct Overloads {
   MapFunction floats;
-  MapFunction ints;  // Also for strings, whose indices sort as they do.
+  MapFunction ints;  // Also for strings, whose indices sort as the strings do.
   MapFunction complexes;
 };
+
+template <typename Op>
+concept HasIntForm = requires { Op::int_value; };
+template <typename Op>
+concept HasComplexForm = requires { Op::complex_value; };
+
+template <HasIntForm Op>
+inline constexpr Overloads kOverloads = [] {
+  Overloads forms{kMapped<Op::value, Op::kCycles>, kMapped<Op::int_value, Op::kCycles>};
+  if constexpr (HasComplexForm<Op>) forms.complexes = kMapped<Op::complex_value, 2 * Op::kCycles>;
+  return forms;
+}();
 
 // Applies the function to up to three inputs, converted to the dtype.
 Tensor map_as(DType dtype, const MapFunction& function, std::span<const Tensor> inputs);
@@ -23,34 +37,23 @@ Tensor map_as(DType dtype, const MapFunction& function, std::span<const Tensor> 
 // result is true.
 Tensor map_promoted(const Overloads& overloads, std::span<const Tensor> inputs);
 
-// A kernel that reads every input as float32.
-template <auto kFunction, int kCycles = 8>
-Tensor float_kernel(const Call& call) {
-  return map_as(DType::kFloat32, kMapped<kFunction, kCycles>, call.inputs());
+// A functor with an int32 form keeps the inputs' common dtype. Any other reads them as float32.
+template <typename Op>
+Tensor value_body(const Call& call) {
+  if constexpr (HasIntForm<Op>) {
+    return map_promoted(kOverloads<Op>, call.inputs());
+  } else {
+    return map_as(DType::kFloat32, kMapped<Op::value, Op::kCycles>, call.inputs());
+  }
 }
 
-template <const Overloads& kOverloads>
-Tensor overloaded_kernel(const Call& call) {
-  return map_promoted(kOverloads, call.inputs());
-}
+// The MapFunction of one of a functor's gradients.
+template <auto kGradient, int kCycles = functor::Cheap::kCycles>
+inline constexpr MapFunction kMappedGradient = kMapped<kGradient, kCycles>;
 
-template <auto kFloatForm, auto kIntForm, int kCycles = 8>
-inline constexpr Overloads kRealOverloads = {kMapped<kFloatForm, kCycles>,
-                                             kMapped<kIntForm, kCycles>};
-
-// A kernel that keeps the dtype of its real inputs.
-template <auto kFloatForm, auto kIntForm, int kCycles = 8>
-inline constexpr auto kRealKernel =
-    overloaded_kernel<kRealOverloads<kFloatForm, kIntForm, kCycles>>;
-
-constexpr Kernel binary(const char* name, KernelBody body, DTypes dtypes = kReal) {
-  return {name, {{"a", dtypes}, {"b", dtypes}}, {}, body};
-}
-
-// kFunction(dy, a, b) is one input's gradient, before it is summed over the broadcast axes.
-template <auto kFunction, int kCycles = 8>
-constexpr Kernel binary_gradient(const char* name) {
-  return {name, {{"dy", kReal}, {"a", kReal}, {"b", kReal}}, {}, float_kernel<kFunction, kCycles>};
+template <auto kGradient, int kCycles>
+Tensor gradient_body(const Call& call) {
+  return map_as(DType::kFloat32, kMappedGradient<kGradient, kCycles>, call.inputs());
 }
 
 // A numeric attribute as a float32 scalar, which broadcasts.

@@ -1,5 +1,4 @@
 // Boolean and bitwise operations, and choosing by a condition.
-#include "kernels/complex/complex.h"
 #include "kernels/elementwise/dispatch.h"
 
 namespace wasmgrad {
@@ -39,9 +38,8 @@ Bools choose_bools(Bools condition, Bools yes, Bools no) {
   return {select(condition.mask, yes.mask, no.mask)};
 }
 
-Complexes choose_complexes(Bools condition, Complexes yes, Complexes no) {
-  return Complexes::from_parts(select(condition.mask, yes.real(), no.real()),
-                               select(condition.mask, yes.imag(), no.imag()));
+ComplexVec choose_complexes(Bools condition, ComplexVec yes, ComplexVec no) {
+  return {select(condition.mask, yes.re, no.re), select(condition.mask, yes.im, no.im)};
 }
 
 BlockLoop choosing_loop(DType dtype) {
@@ -62,15 +60,17 @@ Tensor choose(const Call& call) {
   return map({choosing_loop(dtype), dtype, 12}, {&condition, &yes, &no});
 }
 
+constexpr Traits kDiscrete = kElementwise | kZeroGradient;
+
 constexpr Kernel kKernels[] = {
-    binary("BitwiseAnd", bitwise_and, kInt),
-    binary("LogicalAnd", logical<both, 0, 1>, kBool),
-    {"LogicalNot", {{"x", kBool}}, {}, logical<invert, 0>},
-    binary("LogicalOr", logical<either, 0, 1>, kBool),
-    binary("LogicalXor", logical<differ, 0, 1>, kBool),
-    {"Select", {{"condition", kBool}, {"t", kAny}, {"e", kAny}}, {}, choose},
+    {"BitwiseAnd", {{"a", kInt}, {"b", kInt}}, {}, bitwise_and, kDiscrete},
+    {"LogicalAnd", {{"a", kBool}, {"b", kBool}}, {}, logical<both, 0, 1>, kDiscrete},
+    {"LogicalNot", {{"x", kBool}}, {}, logical<invert, 0>, kDiscrete},
+    {"LogicalOr", {{"a", kBool}, {"b", kBool}}, {}, logical<either, 0, 1>, kDiscrete},
+    {"LogicalXor", {{"a", kBool}, {"b", kBool}}, {}, logical<differ, 0, 1>, kDiscrete},
+    {"Select", {{"condition", kBool}, {"t", kAny}, {"e", kAny}}, {}, choose, kElementwise},
 };
-const Registration registration(kKernels, Reading::kThroughMap);
+const Registration registration(kKernels);
 
 }  // namespace
 }  // namespace wasmgrad

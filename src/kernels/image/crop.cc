@@ -4,12 +4,12 @@
 #include <cmath>
 #include <limits>
 
-#include "core/convert.h"
 #include "core/kernel.h"
 #include "core/parallel.h"
 #include "core/window.h"
 #include "kernels/image/grid.h"
 #include "kernels/image/warp.h"
+#include "ops/cast.h"
 
 namespace wasmgrad {
 namespace {
@@ -126,11 +126,11 @@ Tensor crop_or_adjoint(const Call& call, Direction direction) {
 
 constexpr Kernel kKernels[] = {
     {"CropAndResize",
-     {{"image", kReal}, {"boxes", kReal}, {"boxInd", kInt}},
+     {{"image", kRealOrBool}, {"boxes", kRealOrBool}, {"boxInd", kInt}},
      {"cropSize", "method", "derivative", "extrapolationValue"},
      directed<crop_or_adjoint, Direction::kForward>},
     {"CropAndResizeGrad",
-     {{"dy", kFloat}, {"boxes", kReal}, {"boxInd", kInt}},
+     {{"dy", kFloat}, {"boxes", kRealOrBool}, {"boxInd", kInt}},
      {"cropSize", "method", "derivative", "imageShape"},
      directed<crop_or_adjoint, Direction::kAdjoint>},
 };

@@ -2,11 +2,11 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/convert.h"
 #include "core/kernel.h"
 #include "core/parallel.h"
 #include "kernels/image/grid.h"
-#include "simd/add_scaled.h"
+#include "ops/cast.h"
+#include "simd/accumulate.h"
 
 namespace wasmgrad {
 namespace {
@@ -65,11 +65,11 @@ Tensor resize(const Call& call, Interpolation interpolation) {
   const Alignment alignment = alignment_of(call);
   const bool nearest = interpolation == Interpolation::kNearest;
   const DType dtype = nearest ? given.dtype() : DType::kFloat32;
-  if (shape == given.shape()) return converted(given, dtype);
+  if (shape == given.shape()) return cast(given, dtype);
 
-  const Tensor images = converted(given, promote(given.dtype(), DType::kInt32));
+  const Tensor images = cast(given, promote(given.dtype(), DType::kInt32));
   const Tensor y = Tensor::uninitialized(nearest ? images.dtype() : dtype, shape);
-  if (y.size() == 0) return converted(y, dtype);
+  if (y.size() == 0) return cast(y, dtype);
   const Taps taps(images.shape(), shape, alignment, interpolation);
   const Grid grid{images, taps.columns(), interpolation};
   const int height = shape[1];
@@ -86,7 +86,7 @@ Tensor resize(const Call& call, Interpolation interpolation) {
       begin += count;
     }
   });
-  return converted(y, dtype);
+  return cast(y, dtype);
 }
 
 // Sums the rows of dy that read the input row at `offset`, by their weights. False if none did.
@@ -141,7 +141,7 @@ Tensor resize_gradient(const Call& call, Interpolation interpolation) {
 template <Interpolation kInterpolation>
 constexpr Kernel forward(const char* name) {
   return {name,
-          {{"images", kReal}},
+          {{"images", kRealOrBool}},
           {"size", "alignCorners", "halfPixelCenters"},
           +[](const Call& call) { return resize(call, kInterpolation); }};
 }
@@ -149,7 +149,7 @@ constexpr Kernel forward(const char* name) {
 template <Interpolation kInterpolation>
 constexpr Kernel adjoint(const char* name) {
   return {name,
-          {{"images", kReal}, {"dy", kReal}},
+          {{"images", kRealOrBool}, {"dy", kRealOrBool}},
           {"alignCorners", "halfPixelCenters"},
           +[](const Call& call) { return resize_gradient(call, kInterpolation); }};
 }

@@ -3,8 +3,8 @@
 #include <cmath>
 #include <limits>
 
-#include "core/convert.h"
 #include "core/kernel.h"
+#include "ops/cast.h"
 #include "simd/vec.h"
 
 namespace wasmgrad {
@@ -152,9 +152,10 @@ Tensors indices_and_scores(const Call& call) {
 
 constexpr Kernel declare(const char* name, const char* own_attribute, KernelBody body) {
   return {name,
-          {{"boxes", kReal}, {"scores", kReal}},
+          {{"boxes", kRealOrBool}, {"scores", kRealOrBool}},
           {"maxOutputSize", "iouThreshold", "scoreThreshold", own_attribute},
-          body};
+          body,
+          kDataDependentShape};
 }
 
 constexpr Kernel kKernels[] = {

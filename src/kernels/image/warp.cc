@@ -6,7 +6,7 @@
 #include <limits>
 
 #include "core/parallel.h"
-#include "simd/add_scaled.h"
+#include "simd/accumulate.h"
 #include "simd/vec.h"
 
 namespace wasmgrad {

@@ -1,13 +1,14 @@
 // Histograms of integers.
-#include "core/convert.h"
 #include "core/kernel.h"
-#include "kernels/indexing/rows.h"
+#include "ops/cast.h"
+#include "ops/gather_scatter.h"
+#include "ops/indices.h"
 
 namespace wasmgrad {
 namespace {
 
 // In int32, since a float stops counting at 2^24.
-Tensor count_items(const Selection& selection, const Shape& shape) {
+Tensor count_items(const RowSelection& selection, const Shape& shape) {
   Tensor counts = Tensor::zeros(DType::kInt32, shape);
   if (counts.size() == 0) return counts;
   const int* value = selection.indices;
@@ -32,16 +33,16 @@ Tensor histograms(const Call& call, bool per_row) {
   const int bad = find_outside(x, 0, kMaxElements);
   if (bad >= 0) fail("x must be non-negative, but has {}", x.data<int>()[bad]);
 
-  const Selection selection{.indices = x.data<int>(),
-                            .count = per_row ? x.dim(1) : x.size(),
-                            .rows = size,
-                            .inner = 1,
-                            .batches = per_row ? x.dim(0) : 1};
+  const RowSelection selection{.indices = x.data<int>(),
+                               .count = per_row ? x.dim(1) : x.size(),
+                               .rows = size,
+                               .inner = 1,
+                               .batches = per_row ? x.dim(0) : 1};
   const Shape shape = per_row ? Shape{x.dim(0), size} : Shape{size};
   const bool binary = call.attribute("binaryOutput").flag();
   const Tensor sums = binary || weights.size() == 0 ? count_items(selection, shape)
                                                     : sum_rows(weights, selection, shape);
-  return converted(binary ? converted(sums, DType::kBool) : sums, weights.dtype());
+  return cast(binary ? cast(sums, DType::kBool) : sums, weights.dtype());
 }
 
 Tensor bincount(const Call& call) { return histograms(call, false); }
@@ -53,8 +54,11 @@ Tensor dense_bincount(const Call& call) {
 }
 
 constexpr Kernel kKernels[] = {
-    {"Bincount", {{"x", kInt}, {"weights", kReal}}, {"size"}, bincount},
-    {"DenseBincount", {{"x", kInt}, {"weights", kReal}}, {"size", "binaryOutput"}, dense_bincount},
+    {"Bincount", {{"x", kInt}, {"weights", kRealOrBool}}, {"size"}, bincount},
+    {"DenseBincount",
+     {{"x", kInt}, {"weights", kRealOrBool}},
+     {"size", "binaryOutput"},
+     dense_bincount},
 };
 const Registration registration(kKernels);
 

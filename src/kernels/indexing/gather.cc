@@ -2,13 +2,14 @@
 #include <limits>
 
 #include "core/kernel.h"
-#include "kernels/indexing/rows.h"
+#include "ops/gather_scatter.h"
+#include "ops/indices.h"
 
 namespace wasmgrad {
 namespace {
 
 struct GatherPlan {
-  Selection selection;
+  RowSelection selection;
   Shape gathered;
 };
 

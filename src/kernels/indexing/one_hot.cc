@@ -2,8 +2,7 @@
 #include <span>
 
 #include "core/kernel.h"
-#include "kernels/creation/fill.h"
-#include "kernels/indexing/rows.h"
+#include "ops/fill.h"
 
 namespace wasmgrad {
 namespace {

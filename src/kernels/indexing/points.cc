@@ -1,8 +1,9 @@
 // Gathers and scatters whose indices are points: coordinates along the leading axes of a tensor.
-#include "core/convert.h"
 #include "core/copy.h"
 #include "core/kernel.h"
-#include "kernels/indexing/rows.h"
+#include "ops/cast.h"
+#include "ops/gather_scatter.h"
+#include "ops/indices.h"
 #include "simd/vec.h"
 
 namespace wasmgrad {
@@ -26,7 +27,7 @@ class Points {
     selection_ = {rows_.data<int>(), rows_.size(), table.product(0, depth), table.product(depth)};
   }
 
-  const Selection& selection() const { return selection_; }
+  const RowSelection& selection() const { return selection_; }
   // Of the slices at all the points.
   const Shape& list_shape() const { return list_shape_; }
 
@@ -62,7 +63,7 @@ class Points {
   }
 
   Tensor rows_;
-  Selection selection_{};
+  RowSelection selection_{};
   Shape list_shape_;
 };
 
@@ -82,7 +83,7 @@ Tensor scatter_nd(const Call& call) {
   const Shape shape = call.attribute("shape").shape();
   const Points points = scatter_points(call.input(0), shape);
   require_shape(updates, points.list_shape(), "updates");
-  return converted(sum_rows(updates, points.selection(), shape), updates.dtype());
+  return cast(sum_rows(updates, points.selection(), shape), updates.dtype());
 }
 
 // Of the updates to one point, the last stays.
@@ -100,7 +101,7 @@ Tensor tensor_scatter_update_gradient(const Call& call) {
   const Tensor& dy = call.input(0);
   const Points points = scatter_points(call.input(1), dy.shape());
   if (dy.size() == 0) return Tensor::zeros(dy.dtype(), points.list_shape());
-  Selection selection = points.selection();
+  RowSelection selection = points.selection();
   const int* rows = selection.indices;
   const Scratch<int> last_update(selection.rows);
   const Scratch<int> surviving(selection.count);

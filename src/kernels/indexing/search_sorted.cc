@@ -2,9 +2,9 @@
 #include <array>
 #include <bit>
 
-#include "core/convert.h"
 #include "core/kernel.h"
 #include "core/parallel.h"
+#include "ops/cast.h"
 #include "simd/vec.h"
 
 namespace wasmgrad {
@@ -33,7 +33,7 @@ Positions search(const void* sorted, int length, const Targets& targets) {
   return low;
 }
 
-Tensor widened(const Tensor& x) { return converted(x, promote(x.dtype(), DType::kInt32)); }
+Tensor widened(const Tensor& x) { return cast(x, promote(x.dtype(), DType::kInt32)); }
 
 Tensor search_sorted(const Call& call) {
   const Tensor sorted = widened(call.input(0));
@@ -71,7 +71,10 @@ Tensor search_sorted(const Call& call) {
 }
 
 constexpr Kernel kKernels[] = {
-    {"SearchSorted", {{"sortedSequence", kReal}, {"values", kReal}}, {"side"}, search_sorted},
+    {"SearchSorted",
+     {{"sortedSequence", kRealOrBool}, {"values", kRealOrBool}},
+     {"side"},
+     search_sorted},
 };
 const Registration registration(kKernels);
 

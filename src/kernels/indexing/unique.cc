@@ -2,10 +2,10 @@
 #include <bit>
 #include <cstdint>
 
-#include "core/convert.h"
 #include "core/copy.h"
 #include "core/kernel.h"
-#include "kernels/indexing/rows.h"
+#include "ops/cast.h"
+#include "ops/gather_scatter.h"
 #include "simd/vec.h"
 
 namespace wasmgrad {
@@ -16,7 +16,7 @@ namespace {
 Tensor comparable_slices(const Tensor& x, int axis) {
   const Shape split{x.shape().product(0, axis), x.dim(axis), x.shape().product(axis + 1)};
   Tensor slices = split[0] == 1 ? x : transposed(x.reshaped(split), {1, 0, 2});
-  if (x.dtype() == DType::kBool) return converted(slices, DType::kInt32);
+  if (x.dtype() == DType::kBool) return cast(slices, DType::kInt32);
   if (x.dtype() == DType::kInt32 || x.dtype() == DType::kString) return slices;
   Tensor words = Tensor::uninitialized(x.dtype(), slices.shape());
   const int count = x.size() * (x.element_bytes() / 4);
@@ -79,15 +79,15 @@ Tensors unique(const Call& call) {
   }
 
   shape[axis] = distinct;
-  const Selection selection{.indices = firsts.data(),
-                            .count = distinct,
-                            .rows = count,
-                            .inner = shape.product(axis + 1),
-                            .outer = shape.product(0, axis)};
+  const RowSelection selection{.indices = firsts.data(),
+                               .count = distinct,
+                               .rows = count,
+                               .inner = shape.product(axis + 1),
+                               .outer = shape.product(0, axis)};
   return {gather_rows(x, selection, shape), places};
 }
 
-constexpr Kernel kKernels[] = {{"Unique", {{"x", kAny}}, {"axis"}, unique}};
+constexpr Kernel kKernels[] = {{"Unique", {{"x", kAny}}, {"axis"}, unique, kDataDependentShape}};
 const Registration registration(kKernels);
 
 }  // namespace

@@ -1,28 +1,14 @@
-// Gradient kernels for the ops that tfjs-core composes itself, and that have no forward kernel.
+// The gradient of softmaxCrossEntropy. tfjs-core composes the loss itself from other kernels.
 #include <cstddef>
 
-#include "core/convert.h"
 #include "core/kernel.h"
 #include "core/parallel.h"
-#include "kernels/elementwise/unary.h"
+#include "ops/cast.h"
+#include "ops/row_function.h"
 #include "simd/math.h"
 
 namespace wasmgrad {
 namespace {
-
-struct LogSigmoid {
-  static constexpr int kCycles = 64;
-  static Vec gradient(Vec dy, Vec x) { return dy * sigmoid(-x); }
-};
-
-float sum_row(const float* row, int length) {
-  Vec lanes = 0;
-  int i = 0;
-  for (; i <= length - kLanes; i += kLanes) lanes += load(row + i);
-  float sum = sum_lanes(lanes);
-  for (; i < length; ++i) sum += row[i];
-  return sum;
-}
 
 // For the loss -sum(labels * log p), with p = softmax(logits), the gradient by the logits is
 // dy * (p * sum(labels) - labels).
@@ -41,7 +27,8 @@ Tensor softmax_cross_entropy_gradient(const Call& call) {
   parallel_for(dy.size(), int64_t{4} * classes, [&](int begin, int end) {
     for (int row = begin; row < end; ++row) {
       const ptrdiff_t start = static_cast<ptrdiff_t>(row) * classes;
-      const float total = sum_row(labels.data() + start, classes);
+      const Vec total =
+          LongRow(classes).sum([&](int i, int) { return load(labels.data() + start + i); });
       const float scale = dy.data()[row];
       for (int i = 0; i < classes; i += kLanes) {
         const Vec p = exp(load(log_p.data() + start + i));
@@ -54,9 +41,8 @@ Tensor softmax_cross_entropy_gradient(const Call& call) {
 }
 
 constexpr Kernel kKernels[] = {
-    unary_gradient<LogSigmoid>("LogSigmoidGrad"),
     {"SoftmaxCrossEntropyGrad",
-     {{"dy", kReal}, {"labels", kReal}, {"logProbabilities", kReal}},
+     {{"dy", kRealOrBool}, {"labels", kRealOrBool}, {"logProbabilities", kRealOrBool}},
      {},
      softmax_cross_entropy_gradient},
 };

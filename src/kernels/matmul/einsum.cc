@@ -4,8 +4,8 @@
 
 #include "core/copy.h"
 #include "core/kernel.h"
-#include "kernels/matmul/matmul.h"
-#include "kernels/reduction/reduce.h"
+#include "ops/matmul.h"
+#include "ops/reduce.h"
 
 namespace wasmgrad {
 namespace {
@@ -62,9 +62,9 @@ Equation parse(std::span<const double> text, int input_count) {
   require(terms <= 2, "more than 2 input tensors are not supported");
   for (const int label : equation.output) {
     const char name = label < 128 ? static_cast<char>(label) : '?';
-    require(has(equation.inputs[0], label) || has(equation.inputs[1], label),
-            "=Output subscripts contain the label {} not present in the input subscripts.",
-            std::string_view(&name, 1));
+    require_verbatim(has(equation.inputs[0], label) || has(equation.inputs[1], label),
+                     "Output subscripts contain the label {} not present in the input subscripts.",
+                     std::string_view(&name, 1));
   }
   return equation;
 }
@@ -145,7 +145,7 @@ Tensor einsum(const Call& call) {
 }
 
 constexpr Kernel kKernels[] = {
-    {"Einsum", {{"tensors", kReal, Arity::kList}}, {"equation"}, einsum}};
+    {"Einsum", {{"tensors", kRealOrBool, Arity::kList}}, {"equation"}, einsum}};
 const Registration registration(kKernels);
 
 }  // namespace

@@ -3,10 +3,10 @@
 #include <cstdint>
 #include <span>
 
-#include "core/convert.h"
 #include "core/kernel.h"
 #include "core/limits.h"
 #include "kernels/movement/bands.h"
+#include "ops/cast.h"
 
 namespace wasmgrad {
 namespace {
@@ -47,7 +47,7 @@ Tensor concat(const Call& call) {
 
   Tensors alike;
   for (const Tensor& x : inputs) {
-    alike.push_back(x.dtype() == first.dtype() ? x : converted(x, first.dtype()));
+    alike.push_back(x.dtype() == first.dtype() ? x : cast(x, first.dtype()));
   }
   return joined(alike, shape, axis);
 }

@@ -4,9 +4,9 @@
 #include "core/copy.h"
 #include "core/kernel.h"
 #include "core/parallel.h"
-#include "kernels/creation/fill.h"
 #include "kernels/movement/bands.h"
 #include "kernels/movement/margins.h"
+#include "ops/fill.h"
 
 namespace wasmgrad {
 namespace {

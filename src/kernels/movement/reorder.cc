@@ -80,7 +80,12 @@ Tensor diag(const Call& call) {
   return y;
 }
 
+Tensor broadcast(const Call& call) {
+  return broadcast_to(call.input(0), call.attribute("shape").shape());
+}
+
 constexpr Kernel kKernels[] = {
+    {"BroadcastTo", {{"x", kAny}}, {"shape"}, broadcast},
     {"Diag", {{"x", kAny}}, {}, diag},
     {"FlipLeftRight", {{"image", kAny}}, {}, flip_left_right},
     {"Reverse", {{"x", kAny}}, {"dims"}, reverse},

@@ -6,7 +6,7 @@
 
 #include "core/copy.h"
 #include "core/kernel.h"
-#include "kernels/creation/shapes.h"
+#include "ops/indices.h"
 
 namespace wasmgrad {
 namespace {
@@ -43,7 +43,7 @@ Tensor slice(const Call& call) {
 }
 
 // A box in a tensor of a given shape. Its axes are those of the result.
-struct Selection {
+struct SliceBox {
   Shape shape;
   Placement place;
 };
@@ -71,7 +71,7 @@ class StridedSlice {
     require(std::popcount(ellipses_) <= 1, "Multiple ellipses in slice is not allowed.");
   }
 
-  Selection select() {
+  SliceBox select() {
     const int named = entries_ - std::popcount(ellipses_ | new_axes_);
     require(named <= shape_.size(), "the slice names {} axes, but the shape is {}", named, shape_);
     for (int entry = 0; entry < entries_; ++entry) {
@@ -149,12 +149,12 @@ class StridedSlice {
   const Shape& shape_;
   Dims strides_;
   int axis_ = 0;  // The next axis of the input.
-  Selection selection_{};
+  SliceBox selection_{};
 };
 
 Tensor strided_slice(const Call& call) {
   const Tensor& x = call.input(0);
-  const Selection selection = StridedSlice(call, x.shape()).select();
+  const SliceBox selection = StridedSlice(call, x.shape()).select();
   return extract_box(x, selection.shape, selection.place);
 }
 
@@ -163,7 +163,7 @@ Tensor strided_slice_gradient(const Call& call) {
   const Tensor& dy = call.input("dy");
   const Shape shape = shape_in(call.input("shape"), "shape");
   checked_size(shape);
-  const Selection selection = StridedSlice(call, shape).select();
+  const SliceBox selection = StridedSlice(call, shape).select();
   require_shape(dy, selection.shape, "dy");
   Tensor dx = Tensor::zeros(dy.dtype(), shape);
   copy_box(dy.shape(), dy, {0, contiguous_strides(dy.shape())}, dx, selection.place);
@@ -181,7 +181,8 @@ constexpr Kernel kKernels[] = {
      {{"dy", kFloat}, {"shape", kInt}},
      {"begin", "end", "strides", "beginMask", "endMask", "ellipsisMask", "newAxisMask",
       "shrinkAxisMask"},
-     strided_slice_gradient},
+     strided_slice_gradient,
+     kDataDependentShape},
 };
 const Registration registration(kKernels);
 

@@ -1,9 +1,11 @@
 // y = (x - mean) * scale / sqrt(variance + epsilon) + offset, where all but x broadcast to x.
 // The square root and the division are taken on the parameters, once per channel.
-#include "core/convert.h"
 #include "core/kernel.h"
 #include "core/map.h"
-#include "kernels/reduction/reduce.h"
+#include "ops/cast.h"
+#include "ops/defaults.h"
+#include "ops/elementwise.h"
+#include "ops/reduce.h"
 
 namespace wasmgrad {
 namespace {
@@ -11,7 +13,6 @@ namespace {
 // The mean is subtracted first: folded into the offset, a large one would cancel x's digits.
 Vec normalize(Vec x, Vec mean, Vec factor, Vec offset) { return madd(x - mean, factor, offset); }
 
-Vec multiply(Vec a, Vec b) { return a * b; }
 Vec negated_product(Vec a, Vec b) { return -a * b; }
 Vec times_deviation(Vec dy, Vec x, Vec mean) { return dy * (x - mean); }
 Vec standardize(Vec a, Vec variance, Vec epsilon) { return a / sqrt(variance + epsilon); }
@@ -27,8 +28,8 @@ struct BatchNorm {
         mean(parameter(call.input("mean"))),
         variance(parameter(call.input("variance"))),
         scale(parameter(call.input("scale"), 1)),
-        epsilon(Tensor::scalar(
-            static_cast<float>(call.attribute("varianceEpsilon").number_or(0.001)))) {}
+        epsilon(Tensor::scalar(static_cast<float>(
+            call.attribute("varianceEpsilon").number_or(kDefaultBatchNormEpsilon)))) {}
 
   Tensor parameter(const Tensor& given, float fallback = 0) const {
     if (!given) return Tensor::scalar(fallback);
@@ -62,7 +63,7 @@ Tensor batch_norm_gradient(const Call& call) {
   const Tensor dy = as_float(call.input("dy"));
   require_shape(dy, norm.x.shape(), "dy");
   const Tensor factor = norm.standardized(norm.scale);
-  if (input == kX) return map(kMapped<multiply>, {&dy, &factor});
+  if (input == kX) return apply<functor::Multiply>(dy, factor);
   if (input == kMean) {
     const Tensor total = norm.sum_by_channel(dy);
     return sum_to(map(kMapped<negated_product>, {&total, &factor}), norm.mean.shape());
@@ -75,19 +76,23 @@ Tensor batch_norm_gradient(const Call& call) {
       norm.variance.shape());
 }
 
-constexpr Input kScaleInput = {"scale", kReal, Arity::kOptional};
+constexpr Input kScaleInput = {"scale", kRealOrBool, Arity::kOptional};
 
 constexpr Kernel kKernels[] = {
     {"FusedBatchNorm",
-     {{"x", kReal},
-      {"mean", kReal},
-      {"variance", kReal},
+     {{"x", kRealOrBool},
+      {"mean", kRealOrBool},
+      {"variance", kRealOrBool},
       kScaleInput,
-      {"offset", kReal, Arity::kOptional}},
+      {"offset", kRealOrBool, Arity::kOptional}},
      {"varianceEpsilon"},
      batch_norm},
     {"FusedBatchNormGrad",
-     {{"dy", kReal}, {"x", kReal}, {"mean", kReal}, {"variance", kReal}, kScaleInput},
+     {{"dy", kRealOrBool},
+      {"x", kRealOrBool},
+      {"mean", kRealOrBool},
+      {"variance", kRealOrBool},
+      kScaleInput},
      {"varianceEpsilon", "input"},
      batch_norm_gradient},
 };

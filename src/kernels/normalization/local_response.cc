@@ -2,11 +2,11 @@
 #include <algorithm>
 #include <cstring>
 
-#include "core/convert.h"
 #include "core/copy.h"
 #include "core/kernel.h"
 #include "core/map.h"
 #include "core/parallel.h"
+#include "ops/cast.h"
 #include "simd/power.h"
 
 namespace wasmgrad {
@@ -127,9 +127,9 @@ Tensor local_response_gradient(const Call& call) {
 Tensor window_sum_kernel(const Call& call) { return window_sum(call.input(0), call); }
 
 constexpr Kernel kKernels[] = {
-    {"LRN", {{"x", kReal}}, {"depthRadius", "bias", "alpha", "beta"}, local_response},
+    {"LRN", {{"x", kRealOrBool}}, {"depthRadius", "bias", "alpha", "beta"}, local_response},
     {"LRNGrad",
-     {{"x", kReal}, {"y", kReal}, {"dy", kReal}},
+     {{"x", kRealOrBool}, {"y", kRealOrBool}, {"dy", kRealOrBool}},
      {"depthRadius", "bias", "alpha", "beta"},
      local_response_gradient},
     {"LRNWindowSum", {{"x", kFloat}}, {"depthRadius"}, window_sum_kernel},

@@ -1,8 +1,8 @@
 // Greyscale dilation: the largest sum of input and filter in each window.
-#include "core/convert.h"
 #include "core/kernel.h"
-#include "core/window.h"
 #include "kernels/pooling/winners.h"
+#include "kernels/window_attributes.h"
+#include "ops/cast.h"
 
 namespace wasmgrad {
 namespace {
@@ -15,7 +15,7 @@ Winners dilate(const Call& call, Among among) {
   require(filter.dim(2) == window.channels, "x has {} channels, but the filter has {}",
           window.channels, filter.dim(2));
   const DType dtype = promote(promote(x.dtype(), filter.dtype()), DType::kInt32);
-  return find_winners(window, converted(x, dtype), converted(filter, dtype), among);
+  return find_winners(window, cast(x, dtype), cast(filter, dtype), among);
 }
 
 const Shape& shape_of(const Call& call, Among among) {
@@ -39,10 +39,13 @@ Tensor second_gradient(const Call& call) {
 }
 
 constexpr Kernel declare(const char* name, Input dy, KernelBody body) {
-  return {name, {{"x", kReal}, {"filter", kReal}, dy}, {"strides", "pad", "dilations"}, body};
+  return {name,
+          {{"x", kRealOrBool}, {"filter", kRealOrBool}, dy},
+          {"strides", "pad", "dilations"},
+          body};
 }
 
-constexpr Input kDy{"dy", kReal};
+constexpr Input kDy{"dy", kRealOrBool};
 
 constexpr Kernel kKernels[] = {
     declare("Dilation2D", {}, dilation),

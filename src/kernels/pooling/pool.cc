@@ -1,13 +1,12 @@
 // Max and average pooling in two and three dimensions, and their gradients.
 #include <algorithm>
-#include <limits>
 
-#include "core/convert.h"
 #include "core/kernel.h"
 #include "core/parallel.h"
-#include "core/window.h"
 #include "kernels/pooling/reduce.h"
 #include "kernels/pooling/winners.h"
+#include "kernels/window_attributes.h"
+#include "ops/cast.h"
 #include "simd/vec.h"
 
 namespace wasmgrad {
@@ -62,7 +61,7 @@ void route_to_quads(const float* x, const float* dy, float* dx, int pixels, int 
   for (; pixels > 0; --pixels, x += 2 * channels, dx += 2 * channels, dy += channels) {
     for (int c = 0; c < channels; c += kLanes) {
       Vec taps[4];
-      Vec best = -std::numeric_limits<float>::infinity();
+      Vec best = -kInfinity;
       for (int tap = 0; tap < 4; ++tap) {
         taps[tap] = load(x + c + offsets[tap]);
         best = at_least(best, taps[tap]);
@@ -140,21 +139,21 @@ constexpr Kernel pooling(const char* name, Input first, Input second, KernelBody
           body};
 }
 
-constexpr Input kInput{"input", kReal};
+constexpr Input kInput{"input", kRealOrBool};
 
 constexpr Kernel kKernels[] = {
     pooling("AvgPool", {"x", kFloat}, {}, average_pool<2>),
     pooling("AvgPool3D", {"x", kFloat}, {}, average_pool<3>),
-    pooling("AvgPoolGrad", {"dy", kReal}, kInput, average_pool_gradient<2>),
-    pooling("AvgPool3DGrad", {"dy", kReal}, kInput, average_pool_gradient<3>),
-    pooling("MaxPool", {"x", kReal}, {}, max_pool<2>),
-    pooling("MaxPool3D", {"x", kReal}, {}, max_pool<3>),
-    pooling("MaxPoolGrad", {"dy", kReal}, kInput, max_pool_gradient<2>),
-    pooling("MaxPool3DGrad", {"dy", kReal}, kInput, max_pool_gradient<3>),
+    pooling("AvgPoolGrad", {"dy", kRealOrBool}, kInput, average_pool_gradient<2>),
+    pooling("AvgPool3DGrad", {"dy", kRealOrBool}, kInput, average_pool_gradient<3>),
+    pooling("MaxPool", {"x", kRealOrBool}, {}, max_pool<2>),
+    pooling("MaxPool3D", {"x", kRealOrBool}, {}, max_pool<3>),
+    pooling("MaxPoolGrad", {"dy", kRealOrBool}, kInput, max_pool_gradient<2>),
+    pooling("MaxPool3DGrad", {"dy", kRealOrBool}, kInput, max_pool_gradient<3>),
     pooling("MaxPoolGradGrad", {"dy", kFloat}, kInput, max_pool_second_gradient<2>),
     pooling("MaxPool3DGradGrad", {"dy", kFloat}, kInput, max_pool_second_gradient<3>),
     {"MaxPoolWithArgmax",
-     {{"x", kReal}},
+     {{"x", kRealOrBool}},
      {"filterSize", "strides", "pad", "includeBatchInIndex"},
      max_pool_with_argmax},
 };

@@ -3,9 +3,9 @@
 #include <limits>
 #include <type_traits>
 
-#include "core/convert.h"
 #include "core/parallel.h"
-#include "kernels/pooling/runs.h"
+#include "kernels/pooling/spans.h"
+#include "ops/cast.h"
 #include "simd/vec.h"
 
 namespace wasmgrad {
@@ -30,38 +30,38 @@ IVec plus(IVec a, IVec b) {
 
 // The later of two equal taps takes the lead, so that even the lowest value can win. For the first
 // to win, the walk goes backwards.
-Run in_walking_order(Run run, bool last_wins) {
-  if (last_wins || run.taps() == 0) return run;
-  for (Taps* taps : {&run.planes, &run.rows, &run.columns}) {
-    run.input += (taps->count - 1) * taps->step;
+Span in_walking_order(Span span, bool last_wins) {
+  if (last_wins || span.taps() == 0) return span;
+  for (Taps* taps : {&span.planes, &span.rows, &span.columns}) {
+    span.input += (taps->count - 1) * taps->step;
     taps->step = -taps->step;
   }
-  return run;
+  return span;
 }
 
 template <typename V, bool kFiltered>
-void search_run(const Search search, const Run& given) {
-  const Run run = in_walking_order(given, search.last_wins);
+void search_run(const Search search, const Span& given) {
+  const Span span = in_walking_order(given, search.last_wins);
   // A filter has two dimensions, and so is walked backwards.
-  const int last_in_filter = kFiltered ? (run.first_tap + run.columns.count - 1) * run.channels +
-                                             (run.rows.count - 1) * search.filter_row_size
+  const int last_in_filter = kFiltered ? (span.first_tap + span.columns.count - 1) * span.channels +
+                                             (span.rows.count - 1) * search.filter_row_size
                                        : 0;
-  for (int pixel = 0; pixel < run.pixels; ++pixel) {
-    for (int c = 0; c < run.channels; c += kLanes) {
+  for (int pixel = 0; pixel < span.pixels; ++pixel) {
+    for (int c = 0; c < span.channels; c += kLanes) {
       V best = std::bit_cast<V>(search.lowest);
       IVec winner = -1;
-      for (int plane = 0; plane < run.planes.count; ++plane) {
-        for (int row = 0; row < run.rows.count; ++row) {
-          const int start = run.input + pixel * run.pixel_step + c + plane * run.planes.step +
-                            row * run.rows.step;
+      for (int plane = 0; plane < span.planes.count; ++plane) {
+        for (int row = 0; row < span.rows.count; ++row) {
+          const int start = span.input + pixel * span.pixel_step + c + plane * span.planes.step +
+                            row * span.rows.step;
 #pragma clang loop unroll(disable)
-          for (int column = 0; column < run.columns.count; ++column) {
-            int position = start + column * run.columns.step;
+          for (int column = 0; column < span.columns.count; ++column) {
+            int position = start + column * span.columns.step;
             V value = load<V>(search.x + position);
             IVec leads = 0;
             if constexpr (kFiltered) {
               const int tap =
-                  last_in_filter - row * search.filter_row_size - column * run.channels + c;
+                  last_in_filter - row * search.filter_row_size - column * span.channels + c;
               value = plus(value, load<V>(search.filter + tap));
               if (search.among == Among::kFilter) position = tap;
               if constexpr (std::is_same_v<V, Vec>) leads = is_nan(value);
@@ -76,16 +76,16 @@ void search_run(const Search search, const Run& given) {
           }
         }
       }
-      const int output = run.output + pixel * run.channels + c;
-      store_first(search.values + output, std::bit_cast<IVec>(best), run.channels - c);
+      const int output = span.output + pixel * span.channels + c;
+      store_first(search.values + output, std::bit_cast<IVec>(best), span.channels - c);
       store_first(search.positions + output, winner + (IVec{0, 1, 2, 3} & (winner >= 0)),
-                  run.channels - c);
+                  span.channels - c);
     }
   }
 }
 
 IVec lowest_of(DType dtype) {
-  if (dtype == DType::kFloat32) return bits_of(-std::numeric_limits<float>::infinity());
+  if (dtype == DType::kFloat32) return bits_of(-kInfinity);
   return dtype == DType::kBool ? 0 : std::numeric_limits<int32_t>::min();
 }
 
@@ -93,7 +93,7 @@ IVec lowest_of(DType dtype) {
 
 Winners find_winners(const Window& window, const Tensor& x, const Tensor& filter, Among among) {
   const bool floats = x.dtype() == DType::kFloat32;
-  const Tensor wide = floats ? x : converted(x, DType::kInt32);
+  const Tensor wide = floats ? x : cast(x, DType::kInt32);
   const Shape shape = window.output_shape(window.channels);
   const Tensor values = Tensor::uninitialized(wide.dtype(), shape);
   const Tensor positions = Tensor::uninitialized(DType::kInt32, shape);
@@ -109,9 +109,9 @@ Winners find_winners(const Window& window, const Tensor& x, const Tensor& filter
     const auto pooling = floats ? search_run<Vec, false> : search_run<IVec, false>;
     const auto dilation = floats ? search_run<Vec, true> : search_run<IVec, true>;
     const auto loop = filter ? dilation : pooling;
-    for_each_run(window, Split::kRows, [&](const Run& run) { loop(search, run); });
+    for_each_span(window, Split::kRows, [&](const Span& span) { loop(search, span); });
   }
-  return {converted(values, x.dtype()), positions};
+  return {cast(values, x.dtype()), positions};
 }
 
 Tensor take_at(const Tensor& positions, const Tensor& values) {

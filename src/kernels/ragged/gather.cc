@@ -3,8 +3,9 @@
 #include <span>
 
 #include "core/kernel.h"
-#include "kernels/indexing/rows.h"
 #include "kernels/ragged/splits.h"
+#include "ops/gather_scatter.h"
+#include "ops/indices.h"
 
 namespace wasmgrad {
 namespace {
@@ -12,14 +13,17 @@ namespace {
 // tfjs's specs pin the messages.
 void check_gather(const Tensor& values, const Tensor& indices, std::span<const Tensor> levels) {
   require_dtype(indices, DType::kInt32, "indices");
-  require(values.rank() > 0, "=params.rank must be nonzero");
+  require_verbatim(values.rank() > 0, "params.rank must be nonzero");
   for (size_t i = 0; i < levels.size(); ++i) {
     const int items = i + 1 < levels.size() ? levels[i + 1].size() - 1 : values.dim(0);
-    require(checked_last_split(levels[i]) <= items, "=Ragged splits must not point past values");
+    require_verbatim(checked_last_split(levels[i]) <= items,
+                     "Ragged splits must not point past values");
   }
   const int rows = levels[0].size() - 1;
   const int bad = find_outside(indices, 0, rows - 1);
-  if (bad >= 0) fail("=indices[{}] = {} is not in [0, {})", bad, indices.data<int>()[bad], rows);
+  if (bad >= 0) {
+    throw_verbatim("indices[{}] = {} is not in [0, {})", {bad, indices.data<int>()[bad], rows});
+  }
 }
 
 // The splits of rows that all have one length.
@@ -77,7 +81,7 @@ Tensors ragged_gather(const Call& call) {
 }
 
 constexpr Kernel kKernels[] = {
-    {"RaggedGather", {{"tensors", kAny, Arity::kList}}, {}, ragged_gather},
+    {"RaggedGather", {{"tensors", kAny, Arity::kList}}, {}, ragged_gather, kDataDependentShape},
 };
 const Registration registration(kKernels);
 

@@ -4,7 +4,6 @@
 #include <cstdint>
 
 #include "core/kernel.h"
-#include "kernels/indexing/rows.h"
 #include "kernels/ragged/splits.h"
 
 namespace wasmgrad {
@@ -23,9 +22,10 @@ int row_count(const Call& call) {
   for (const char* name : {"starts", "limits", "deltas"}) {
     const Tensor& x = call.input(name);
     require_dtype(x, call.input(0).dtype(), name);
-    require(x.rank() <= 1, "={} must be a scalar or vector", name);
+    require_verbatim(x.rank() <= 1, "{} must be a scalar or vector", name);
     if (x.rank() == 0) continue;
-    require(rows < 0 || rows == x.size(), "=starts, limits, and deltas must have the same shape");
+    require_verbatim(rows < 0 || rows == x.size(),
+                     "starts, limits, and deltas must have the same shape");
     rows = x.size();
   }
   return rows < 0 ? 1 : rows;
@@ -40,10 +40,11 @@ Tensors ragged_range(const Call& call) {
   ends[0] = 0;
   for (int row = 0; row < rows; ++row) {
     const double delta = value_for(deltas, row);
-    require(delta != 0, "=Requires delta != 0");
+    require_verbatim(delta != 0, "Requires delta != 0");
     const double steps = (value_for(call.input(1), row) - value_for(starts, row)) / delta;
     require(!std::isnan(steps) && std::isfinite(delta), "row {} is not a finite range", row);
-    require(steps <= kMaxElements, "=Requires ((limit - start) / delta) <= {}", kMaxElements);
+    require_verbatim(steps <= kMaxElements, "Requires ((limit - start) / delta) <= {}",
+                     kMaxElements);
     ends[row + 1] =
         checked_dimension(ends[row] + static_cast<int64_t>(std::ceil(std::max(steps, 0.0))));
   }
@@ -84,11 +85,12 @@ Tensors ragged_coordinates(const Call& call) {
 
 constexpr DTypes kNumber = kFloat | kInt;
 constexpr Kernel kKernels[] = {
-    {"RaggedCoordinates", {{"splits", kInt}}, {}, ragged_coordinates},
+    {"RaggedCoordinates", {{"splits", kInt}}, {}, ragged_coordinates, kDataDependentShape},
     {"RaggedRange",
      {{"starts", kNumber}, {"limits", kNumber}, {"deltas", kNumber}},
      {},
-     ragged_range},
+     ragged_range,
+     kDataDependentShape},
 };
 const Registration registration(kKernels);
 

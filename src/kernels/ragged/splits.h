@@ -4,7 +4,7 @@
 #include <algorithm>
 
 #include "core/error.h"
-#include "kernels/indexing/rows.h"
+#include "core/tensor.h"
 
 namespace wasmgrad {
 
@@ -12,11 +12,11 @@ namespace wasmgrad {
 inline int checked_last_split(const Tensor& splits) {
   require_dtype(splits, DType::kInt32, "row splits");
   require_rank(splits, 1, "row splits");
-  require(splits.size() > 0, "=Ragged splits may not be empty");
+  require_verbatim(splits.size() > 0, "Ragged splits may not be empty");
   const int* values = splits.data<int>();
-  require(values[0] >= 0, "=Ragged splits must be non-negative");
-  require(std::is_sorted(values, values + splits.size()),
-          "=Ragged splits must be sorted in ascending order");
+  require_verbatim(values[0] >= 0, "Ragged splits must be non-negative");
+  require_verbatim(std::is_sorted(values, values + splits.size()),
+                   "Ragged splits must be sorted in ascending order");
   return values[splits.size() - 1];
 }
 

@@ -4,8 +4,9 @@
 
 #include "core/function_ref.h"
 #include "core/kernel.h"
-#include "kernels/indexing/rows.h"
 #include "kernels/ragged/splits.h"
+#include "ops/gather_scatter.h"
+#include "ops/indices.h"
 
 namespace wasmgrad {
 namespace {
@@ -39,7 +40,7 @@ struct Partition {
 
   // Calls visit(row, begin, end) for the rows in order. It may skip empty ones.
   void for_each_row(FunctionRef<void(int, int, int)> visit) const {
-    if (type == kValueRowIds) return for_each_run(tensor, visit);
+    if (type == kValueRowIds) return for_each_segment(tensor, visit);
     const int* splits = tensor.data<int>();
     for (int row = 0; row + 1 < tensor.size(); ++row) visit(row, splits[row], splits[row + 1]);
   }
@@ -113,7 +114,7 @@ Shape dense_shape(const Tensor& requested, const Shape& bounds, const Shape& ele
   require_dtype(requested, DType::kInt32, "shape");
   const Shape natural = bounds + element;
   if (requested.rank() == 0 && *requested.data<int>() == -1) return natural;
-  Shape shape = dims_in(requested, "shape");
+  Shape shape = shape_in(requested, "shape");
   bool fits = shape.size() == natural.size();
   for (int axis = 0; fits && axis < shape.size(); ++axis) {
     if (shape[axis] == -1) shape[axis] = natural[axis];
@@ -139,8 +140,8 @@ Tensor ragged_to_tensor(const Call& call) {
   if (checked_size(shape) == 0) return Tensor::zeros(values.dtype(), shape);
 
   const Tensor slots = axes.slots(shape);
-  const Selection selection{slots.data<int>(), slots.size(), shape.product(0, axes.size() + 1),
-                            element.product()};
+  const RowSelection selection{slots.data<int>(), slots.size(), shape.product(0, axes.size() + 1),
+                               element.product()};
   return overwrite_rows(background, values, selection, shape);
 }
 
@@ -148,7 +149,8 @@ constexpr Kernel kKernels[] = {
     {"RaggedTensorToTensor",
      {{"tensors", kAny, Arity::kList}},
      {"rowPartitionTypes"},
-     ragged_to_tensor},
+     ragged_to_tensor,
+     kDataDependentShape},
 };
 const Registration registration(kKernels);
 

@@ -3,10 +3,10 @@
 #include <bit>
 #include <cmath>
 
-#include "core/convert.h"
 #include "core/kernel.h"
 #include "core/parallel.h"
-#include "kernels/normalization/softmax.h"
+#include "ops/cast.h"
+#include "ops/softmax.h"
 
 namespace wasmgrad {
 namespace {
@@ -77,7 +77,11 @@ Tensor multinomial(const Call& call) {
 }
 
 constexpr Kernel kKernels[] = {
-    {"Multinomial", {{"logits", kReal}}, {"numSamples", "seed", "normalized"}, multinomial},
+    {"Multinomial",
+     {{"logits", kRealOrBool}},
+     {"numSamples", "seed", "normalized"},
+     multinomial,
+     kRandom},
 };
 const Registration registration(kKernels);
 

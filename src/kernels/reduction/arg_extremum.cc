@@ -4,9 +4,9 @@
 #include <limits>
 #include <type_traits>
 
-#include "core/convert.h"
 #include "core/kernel.h"
-#include "kernels/reduction/lines.h"
+#include "ops/cast.h"
+#include "ops/lines.h"
 #include "simd/vec.h"
 
 namespace wasmgrad {
@@ -100,7 +100,7 @@ class Search {
     constexpr int kWide = 4 * kLanes;
     const int length = lines_.length;
     std::array<V, 4> best;
-    best.fill(kIsFloat ? std::bit_cast<V>(Vec(-std::numeric_limits<float>::infinity())) : read(x));
+    best.fill(kIsFloat ? std::bit_cast<V>(Vec(-kInfinity)) : read(x));
 #pragma clang loop unroll(disable)
     for (int i = 0; i < length; i += kWide) {
       const int32_t* block = x + std::min(i, length - kWide);
@@ -113,8 +113,7 @@ class Search {
 #pragma clang loop unroll(disable)
     for (int i = 0; i < length; i += 2 * kLanes) {
       const int first = std::min(i, length - 2 * kLanes);
-      const unsigned found = __builtin_wasm_bitmask_i16x8(__builtin_wasm_narrow_s_i16x8_i32x4(
-          read(x + first) == top, read(x + first + kLanes) == top));
+      const unsigned found = mask_bits(read(x + first) == top, read(x + first + kLanes) == top);
       if (found != 0) return first + std::countr_zero(found);
     }
     return 0;
@@ -127,7 +126,7 @@ class Search {
 };
 
 Tensor arg_extremum(const Call& call, bool smallest) {
-  const Tensor x = converted(call.input(0), promote(call.input(0).dtype(), DType::kInt32));
+  const Tensor x = cast(call.input(0), promote(call.input(0).dtype(), DType::kInt32));
   const int axis = normalize_axis(call.attribute("axis").integer_or(0), x.rank());
   Shape shape = x.shape();
   shape.erase(axis);
@@ -148,8 +147,8 @@ Tensor arg_max(const Call& call) { return arg_extremum(call, false); }
 Tensor arg_min(const Call& call) { return arg_extremum(call, true); }
 
 constexpr Kernel kKernels[] = {
-    {"ArgMax", {{"x", kReal}}, {"axis"}, arg_max},
-    {"ArgMin", {{"x", kReal}}, {"axis"}, arg_min},
+    {"ArgMax", {{"x", kRealOrBool}}, {"axis"}, arg_max},
+    {"ArgMin", {{"x", kRealOrBool}}, {"axis"}, arg_min},
 };
 const Registration registration(kKernels);
 

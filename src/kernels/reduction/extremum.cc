@@ -1,11 +1,12 @@
 // Max and Min, and All and Any, which are the same over bools.
 #include <limits>
 
-#include "core/convert.h"
 #include "core/kernel.h"
 #include "core/map.h"
-#include "kernels/reduction/fold.h"
-#include "kernels/reduction/plan.h"
+#include "kernels/reduction/axes.h"
+#include "ops/cast.h"
+#include "ops/fold.h"
+#include "ops/reduce.h"
 #include "simd/math.h"
 #include "simd/nan.h"
 
@@ -38,7 +39,7 @@ constexpr Reducer kAnyTrue = {nullptr, Fold<IntMax>::pass, 0};
 
 Tensor extremum(const Reducer& reducer, const Call& call) {
   const Tensor& x = call.input(0);
-  return converted(reduce(reducer, x, {x.shape(), call}), x.dtype());
+  return cast(reduce(reducer, x, plan_reduction(x.shape(), call)), x.dtype());
 }
 
 Tensor max(const Call& call) {
@@ -52,7 +53,7 @@ Vec where_attained(Vec dy, Vec x, Vec y) { return keep(x == y, dy); }
 
 Tensor extremum_gradient(const Call& call) {
   const Tensor x = as_float(call.input("x"));
-  const ReductionPlan plan(x.shape(), call);
+  const ReductionPlan plan = plan_reduction(x.shape(), call);
   const Tensor dy = plan.aligned(call.input("dy"), "dy");
   const Tensor y = plan.aligned(call.input("y"), "y");
   return map(kMapped<where_attained>, {&dy, &x, &y});
@@ -61,9 +62,12 @@ Tensor extremum_gradient(const Call& call) {
 constexpr Kernel kKernels[] = {
     {"All", {{"x", kBool}}, {"axis", "keepDims"}, min},
     {"Any", {{"x", kBool}}, {"axis", "keepDims"}, max},
-    {"ExtremumGrad", {{"dy", kReal}, {"x", kReal}, {"y", kReal}}, {"axis"}, extremum_gradient},
-    {"Max", {{"x", kReal}}, {"reductionIndices", "keepDims"}, max},
-    {"Min", {{"x", kReal}}, {"axis", "keepDims"}, min},
+    {"ExtremumGrad",
+     {{"dy", kRealOrBool}, {"x", kRealOrBool}, {"y", kRealOrBool}},
+     {"axis"},
+     extremum_gradient},
+    {"Max", {{"x", kRealOrBool}}, {"reductionIndices", "keepDims"}, max},
+    {"Min", {{"x", kRealOrBool}}, {"axis", "keepDims"}, min},
 };
 const Registration registration(kKernels);
 

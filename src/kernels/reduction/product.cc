@@ -1,10 +1,11 @@
 // Prod and its gradient. Floats are multiplied in order and in double precision: regrouped, a part
 // could overflow where the whole does not, and then a zero among them would give NaN.
-#include "core/convert.h"
 #include "core/kernel.h"
-#include "kernels/reduction/fold.h"
-#include "kernels/reduction/plan.h"
+#include "kernels/reduction/axes.h"
 #include "kernels/reduction/scan.h"
+#include "ops/cast.h"
+#include "ops/fold.h"
+#include "ops/reduce.h"
 #include "simd/wide.h"
 
 namespace wasmgrad {
@@ -60,7 +61,7 @@ Tensor multiply_lines(const Tensor& factors, const Lines& lines, const Shape& sh
 constexpr Reducer kProduct = {multiply_lines, Fold<IntProduct>::pass, 1};
 
 Tensor prod(const Call& call) {
-  return reduce(kProduct, call.input(0), {call.input(0).shape(), call});
+  return reduce(kProduct, call.input(0), plan_reduction(call.input(0).shape(), call));
 }
 
 // The chain rule, from the first of the passes to the last.
@@ -83,7 +84,7 @@ Tensor backpropagate(const Tensor& dy, const Tensor& factors, std::span<const Li
 
 Tensor prod_gradient(const Call& call) {
   Tensor x = as_float(call.input("x"));
-  const ReductionPlan plan(x.shape(), call);
+  const ReductionPlan plan = plan_reduction(x.shape(), call);
   Tensor dy = plan.aligned(call.input("dy"), "dy");
   if (x.size() == 0) return x;
   if (plan.passes().empty()) return dy;
@@ -91,8 +92,8 @@ Tensor prod_gradient(const Call& call) {
 }
 
 constexpr Kernel kKernels[] = {
-    {"Prod", {{"x", kReal}}, {"axis", "keepDims"}, prod},
-    {"ProdGrad", {{"dy", kReal}, {"x", kReal}}, {"axis"}, prod_gradient},
+    {"Prod", {{"x", kRealOrBool}}, {"axis", "keepDims"}, prod},
+    {"ProdGrad", {{"dy", kRealOrBool}, {"x", kRealOrBool}}, {"axis"}, prod_gradient},
 };
 const Registration registration(kKernels);
 

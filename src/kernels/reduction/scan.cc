@@ -3,8 +3,8 @@
 
 #include <type_traits>
 
-#include "core/convert.h"
 #include "core/kernel.h"
+#include "ops/cast.h"
 
 namespace wasmgrad {
 namespace {
@@ -39,7 +39,7 @@ void accumulate(const T* x, T* y, const Scan& scan) {
 template <bool kProduct>
 Tensor cumulative(const Call& call) {
   const Scan scan(call.input(0), call);
-  const Tensor x = converted(call.input(0), promote(call.input(0).dtype(), DType::kInt32));
+  const Tensor x = cast(call.input(0), promote(call.input(0).dtype(), DType::kInt32));
   Tensor y = Tensor::uninitialized(x.dtype(), x.shape());
   if (y.size() == 0) return y;
   if (x.dtype() == DType::kFloat32) {
@@ -87,13 +87,16 @@ Tensor linear_recurrence(const Call& call) {
 }
 
 constexpr Kernel kKernels[] = {
-    {"Cumprod", {{"x", kReal}}, {"axis", "exclusive", "reverse"}, cumulative<true>},
+    {"Cumprod", {{"x", kRealOrBool}}, {"axis", "exclusive", "reverse"}, cumulative<true>},
     {"CumprodGrad",
-     {{"dy", kReal}, {"x", kReal}},
+     {{"dy", kRealOrBool}, {"x", kRealOrBool}},
      {"axis", "exclusive", "reverse"},
      cumprod_gradient},
-    {"Cumsum", {{"x", kReal}}, {"axis", "exclusive", "reverse"}, cumulative<false>},
-    {"LinearRecurrence", {{"a", kReal}, {"b", kReal}}, {"axis", "reverse"}, linear_recurrence},
+    {"Cumsum", {{"x", kRealOrBool}}, {"axis", "exclusive", "reverse"}, cumulative<false>},
+    {"LinearRecurrence",
+     {{"a", kRealOrBool}, {"b", kRealOrBool}},
+     {"axis", "reverse"},
+     linear_recurrence},
 };
 const Registration registration(kKernels);
 

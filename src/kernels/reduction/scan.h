@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/tensor.h"
-#include "kernels/reduction/lines.h"
+#include "ops/lines.h"
 
 namespace wasmgrad {
 

@@ -4,9 +4,9 @@
 #include <bit>
 #include <limits>
 
-#include "core/convert.h"
 #include "core/kernel.h"
 #include "core/parallel.h"
+#include "ops/cast.h"
 #include "simd/vec.h"
 
 namespace wasmgrad {
@@ -20,9 +20,9 @@ int32_t key_of(Entry entry) { return static_cast<int32_t>(entry >> 32); }
 int index_of(Entry entry) { return static_cast<int32_t>(entry); }
 
 // Keeps a row's best entries. Most elements fail a vector comparison with the k-th best so far.
-class Selection {
+class TopKSearch {
  public:
-  Selection(int length, int k, bool is_float) : length_(length), k_(k), is_float_(is_float) {}
+  TopKSearch(int length, int k, bool is_float) : length_(length), k_(k), is_float_(is_float) {}
 
   // How many entries `select` needs room for.
   int capacity() const { return is_small() ? k_ : k_ + std::min(k_, length_ - k_) + kLanes; }
@@ -100,23 +100,23 @@ Tensors top_k(const Call& call) {
   const int length = input.dim(-1);
   const int k = call.attribute("k").integer_or(1);
   require(k >= 0 && k <= length, "k must be in [0, {}], but is {}", length, k);
-  const Tensor x = converted(input, promote(input.dtype(), DType::kInt32));
+  const Tensor x = cast(input, promote(input.dtype(), DType::kInt32));
   Shape shape = x.shape();
   shape.back() = k;
   const Tensor values = Tensor::uninitialized(x.dtype(), shape);
   const Tensor indices = Tensor::uninitialized(DType::kInt32, shape);
 
   if (values.size() > 0) {
-    const Selection selection(length, k, x.dtype() == DType::kFloat32);
+    const TopKSearch search(length, k, x.dtype() == DType::kFloat32);
     const int rows = x.size() / length;
     // A lone row runs on thread 0. The gap keeps the threads off each other's cache lines.
-    const int room = selection.capacity() + 8;
+    const int room = search.capacity() + 8;
     const Scratch<Entry> scratch(int64_t{room} * (rows == 1 ? 1 : thread_count()));
     parallel_for(rows, length + int64_t{k} * 64, [&](int begin, int end, int thread) {
       Entry* entries = scratch.data() + thread * room;
       for (int row = begin; row < end; ++row) {
         const int32_t* from = x.data<int32_t>() + row * length;
-        selection.select(from, entries);
+        search.select(from, entries);
 #pragma clang loop vectorize(disable) unroll(disable)
         for (int i = 0; i < k; ++i) {
           indices.mutable_data<int32_t>()[row * k + i] = index_of(entries[i]);
@@ -125,7 +125,7 @@ Tensors top_k(const Call& call) {
       }
     });
   }
-  return {converted(values, input.dtype()), indices};
+  return {cast(values, input.dtype()), indices};
 }
 
 // Adds each element of dy into rows of `length` zeros, at its index.
@@ -150,8 +150,8 @@ Tensor top_k_gradient(const Call& call) {
 }
 
 constexpr Kernel kKernels[] = {
-    {"TopK", {{"x", kReal}}, {"k"}, top_k},
-    {"TopKGrad", {{"dy", kReal}, {"indices", kInt}}, {"length"}, top_k_gradient},
+    {"TopK", {{"x", kRealOrBool}}, {"k"}, top_k},
+    {"TopKGrad", {{"dy", kRealOrBool}, {"indices", kInt}}, {"length"}, top_k_gradient},
 };
 const Registration registration(kKernels);
 

@@ -3,7 +3,7 @@
 #include <utility>
 
 #include "core/kernel.h"
-#include "kernels/indexing/rows.h"
+#include "ops/gather_scatter.h"
 
 namespace wasmgrad {
 namespace {
@@ -16,8 +16,8 @@ Tensor row_lengths(const Tensor& indices, int rows) {
   Tensor lengths = Tensor::zeros(DType::kInt32, {rows});
   for (int i = 0; i < indices.dim(0); ++i) {
     const int row = indices.data<int>()[i * indices.dim(1)];
-    require(row >= 0, "=indices({}, 0) is invalid: {} < 0", i, row);
-    require(row < rows, "=indices({}, 0) is invalid: {} >= {}", i, row, rows);
+    require_verbatim(row >= 0, "indices({}, 0) is invalid: {} < 0", i, row);
+    require_verbatim(row < rows, "indices({}, 0) is invalid: {} >= {}", i, row, rows);
     ++lengths.mutable_data<int>()[row];
   }
   return lengths;
@@ -66,7 +66,8 @@ constexpr Kernel kKernels[] = {
     {"SparseFillEmptyRows",
      {{"indices", kInt}, {"values", kAny}, {"denseShape", kInt}, {"defaultValue", kAny}},
      {},
-     fill_empty_rows},
+     fill_empty_rows,
+     kDataDependentShape},
 };
 const Registration registration(kKernels);
 

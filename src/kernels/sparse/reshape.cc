@@ -2,7 +2,7 @@
 #include <cstdint>
 
 #include "core/kernel.h"
-#include "kernels/indexing/rows.h"
+#include "ops/indices.h"
 
 namespace wasmgrad {
 namespace {
@@ -12,7 +12,7 @@ int64_t dense_size(const Shape& shape) {
   int64_t nonzero_product = 1;
   bool empty = false;
   for (int axis = 0; axis < shape.size(); ++axis) {
-    require(shape[axis] >= 0, "=size {} must be non-negative, not {}", axis, shape[axis]);
+    require_verbatim(shape[axis] >= 0, "size {} must be non-negative, not {}", axis, shape[axis]);
     empty |= shape[axis] == 0;
     require(!__builtin_mul_overflow(nonzero_product, int64_t{std::max(shape[axis], 1)},
                                     &nonzero_product),
@@ -44,8 +44,8 @@ Shape resolved(Shape shape, int64_t size) {
 
 Tensors sparse_reshape(const Call& call) {
   const Tensor& indices = call.input(0);
-  const Shape from = dims_in(call.input(1), "inputShape");
-  const Shape to = resolved(dims_in(call.input(2), "newShape"), dense_size(from));
+  const Shape from = shape_in(call.input(1), "inputShape");
+  const Shape to = resolved(shape_in(call.input(2), "newShape"), dense_size(from));
   require_rank(indices, 2, "inputIndices");
   require_shape(indices, {indices.dim(0), from.size()}, "inputIndices");
 

@@ -1,9 +1,11 @@
 // Sums and means of chosen rows, in sorted segments, and their adjoints.
 #include <cstdint>
 
-#include "core/convert.h"
 #include "core/kernel.h"
-#include "kernels/indexing/rows.h"
+#include "ops/cast.h"
+#include "ops/fill.h"
+#include "ops/gather_scatter.h"
+#include "ops/indices.h"
 #include "simd/vec.h"
 
 namespace wasmgrad {
@@ -18,13 +20,14 @@ Shape reduced_shape(const Call& call, Shape shape) {
   require_shape(call.input(2), indices.shape(), "segmentIds");
   const int* ids = call.input(2).data<int>();
   const int count = indices.size();
-  require(count == 0 || ids[count - 1] >= 0, "=segment ids must be >= 0");
+  require_verbatim(count == 0 || ids[count - 1] >= 0, "segment ids must be >= 0");
   const int segments = count == 0 ? 0 : checked_dimension(int64_t{ids[count - 1]} + 1);
   for (int i = 0; i + 1 < count; ++i) {
-    require(ids[i] <= ids[i + 1], "=segment ids are not increasing");
-    require(ids[i] >= 0 && ids[i] < segments,
-            "=Segment id {} out of range [0, {}), possibly because segmentIds input is not sorted.",
-            ids[i], segments);
+    require_verbatim(ids[i] <= ids[i + 1], "segment ids are not increasing");
+    require_verbatim(
+        ids[i] >= 0 && ids[i] < segments,
+        "Segment id {} out of range [0, {}), possibly because segmentIds input is not sorted.",
+        ids[i], segments);
   }
   const int bad = find_outside(indices, 0, shape[0] - 1);
   if (bad >= 0) {
@@ -37,7 +40,7 @@ Shape reduced_shape(const Call& call, Shape shape) {
 // In place, so `rows` must be the running kernel's own.
 void divide_by_lengths(const Tensor& rows, const Tensor& segment_ids) {
   const int inner = rows.shape().product(1);
-  for_each_run(segment_ids, [&](int id, int begin, int end) {
+  for_each_segment(segment_ids, [&](int id, int begin, int end) {
     float* row = rows.mutable_data() + id * inner;
     const auto length = static_cast<float>(end - begin);
     for (int i = 0; i < inner; i += kLanes) store_first(row + i, load(row + i) / length, inner - i);
@@ -52,11 +55,11 @@ Tensor segment_sum(const Call& call) {
 
 // Rounds towards zero. The sums have 64 bits, so the mean is right even where int32 would wrap.
 Tensor integer_segment_mean(const Call& call) {
-  const Tensor data = converted(call.input(0), DType::kInt32);
+  const Tensor data = cast(call.input(0), DType::kInt32);
   Tensor y = Tensor::zeros(DType::kInt32, reduced_shape(call, data.shape()));
   const int* indices = call.input(1).data<int>();
   const int inner = y.shape().product(1);
-  for_each_run(call.input(2), [&](int id, int begin, int end) {
+  for_each_segment(call.input(2), [&](int id, int begin, int end) {
     for (int column = 0; column < inner; ++column) {
       int64_t sum = 0;
       for (int i = begin; i < end; ++i) sum += data.data<int>()[indices[i] * inner + column];
@@ -91,9 +94,17 @@ Tensor segment_mean_gradient(const Call& call) { return segment_gradient(call, t
 constexpr Input kIndices{"indices", kInt};
 constexpr Input kIds{"segmentIds", kInt};
 constexpr Kernel kKernels[] = {
-    {"SparseSegmentMean", {{"data", kReal}, kIndices, kIds}, {}, segment_mean},
+    {"SparseSegmentMean",
+     {{"data", kRealOrBool}, kIndices, kIds},
+     {},
+     segment_mean,
+     kDataDependentShape},
     {"SparseSegmentMeanGrad", {{"dy", kFloat}, kIndices, kIds}, {"shape"}, segment_mean_gradient},
-    {"SparseSegmentSum", {{"data", kNumeric}, kIndices, kIds}, {}, segment_sum},
+    {"SparseSegmentSum",
+     {{"data", kNumeric}, kIndices, kIds},
+     {},
+     segment_sum,
+     kDataDependentShape},
     {"SparseSegmentSumGrad", {{"dy", kFloat}, kIndices, kIds}, {"shape"}, segment_sum_gradient},
 };
 const Registration registration(kKernels);

@@ -12,9 +12,9 @@ namespace {
 
 // Calls body(index, work) for `count` transforms of about this length, each with scratch memory.
 void for_each_transform(int count, int length, int64_t work_size,
-                        FunctionRef<void(int, Complex4*)> body) {
+                        FunctionRef<void(int, ComplexVec*)> body) {
   // A lone item stays on the calling thread.
-  const Scratch<Complex4> work(work_size * (count > 1 ? thread_count() : 1));
+  const Scratch<ComplexVec> work(work_size * (count > 1 ? thread_count() : 1));
   const int64_t cycles = int64_t{length} * std::bit_width(static_cast<unsigned>(length)) + 50;
   parallel_for(count, cycles, [&](int begin, int end, int thread) {
     for (int index = begin; index < end; ++index) body(index, work.data() + work_size * thread);
@@ -24,7 +24,7 @@ void for_each_transform(int count, int length, int64_t work_size,
 void transform_smooth(Complex* target, const Complex* source, int rows, int length, bool inverse) {
   const SmoothFft fft(length);
   const int group = fft.rows_at_once();
-  for_each_transform(ceil_div(rows, group), length, fft.work_size(), [&](int i, Complex4* work) {
+  for_each_transform(ceil_div(rows, group), length, fft.work_size(), [&](int i, ComplexVec* work) {
     const int first = i * group;
     fft.run(target + first * length, source + first * length, std::min(group, rows - first),
             inverse, work);
@@ -36,7 +36,7 @@ void multiply(Complex* target, const Complex* source, const Complex* factors, in
               float scale) {
   for (int next = 0; next < count; next += kLanes) {
     const int k = std::min(next, count - kLanes);
-    (Complex4::read(source + k) * Complex4::read(factors + k) * scale).write(target + k);
+    store(target + k, load<ComplexVec>(source + k) * load<ComplexVec>(factors + k) * scale);
   }
 }
 
@@ -58,12 +58,12 @@ void transform_by_chirp(Complex* target, const Complex* source, int rows, int le
       chirp[k] = inverse ? conjugate : root;
       filter[k] = filter[k > 0 ? padded - k : 0] = inverse ? root : conjugate;
     }
-    fft.run(filter.data(), filter.data(), 1, false, Scratch<Complex4>(fft.work_size()).data());
+    fft.run(filter.data(), filter.data(), 1, false, Scratch<ComplexVec>(fft.work_size()).data());
   }
 
   const float scale = inverse ? 1 / static_cast<float>(length) : 1;
   const int64_t work_size = fft.work_size() + padded / kLanes;
-  for_each_transform(rows, padded, work_size, [&](int row, Complex4* work) {
+  for_each_transform(rows, padded, work_size, [&](int row, ComplexVec* work) {
     auto* signal = reinterpret_cast<Complex*>(work + fft.work_size());
     multiply(signal, source + row * length, chirp.data(), length, 1);
     std::fill(signal + length, signal + padded, Complex{});

@@ -16,40 +16,40 @@ namespace {
 constexpr int kShortestQuartered = kLanes * kLanes;
 
 // Each butterfly is the transform of its own length, in place.
-[[gnu::always_inline]] inline void butterfly(std::array<Complex4, 2>& z) {
+[[gnu::always_inline]] inline void butterfly(std::array<ComplexVec, 2>& z) {
   z = {z[0] + z[1], z[0] - z[1]};
 }
 
-[[gnu::always_inline]] inline void butterfly(std::array<Complex4, 3>& z) {
-  const Complex4 sum = z[1] + z[2];
-  const Complex4 even = z[0] - sum * 0.5F;
-  const Complex4 odd = (z[1] - z[2]) * (std::numbers::sqrt3_v<float> / 2);
+[[gnu::always_inline]] inline void butterfly(std::array<ComplexVec, 3>& z) {
+  const ComplexVec sum = z[1] + z[2];
+  const ComplexVec even = z[0] - sum * 0.5F;
+  const ComplexVec odd = (z[1] - z[2]) * (std::numbers::sqrt3_v<float> / 2);
   z = {z[0] + sum, even.minus_i_times(odd), even.plus_i_times(odd)};
 }
 
-[[gnu::always_inline]] inline void butterfly(std::array<Complex4, 4>& z) {
-  const Complex4 even_sum = z[0] + z[2];
-  const Complex4 even_difference = z[0] - z[2];
-  const Complex4 odd_sum = z[1] + z[3];
-  const Complex4 odd_difference = z[1] - z[3];
+[[gnu::always_inline]] inline void butterfly(std::array<ComplexVec, 4>& z) {
+  const ComplexVec even_sum = z[0] + z[2];
+  const ComplexVec even_difference = z[0] - z[2];
+  const ComplexVec odd_sum = z[1] + z[3];
+  const ComplexVec odd_difference = z[1] - z[3];
   z = {even_sum + odd_sum, even_difference.minus_i_times(odd_difference), even_sum - odd_sum,
        even_difference.plus_i_times(odd_difference)};
 }
 
-[[gnu::always_inline]] inline void butterfly(std::array<Complex4, 5>& z) {
+[[gnu::always_inline]] inline void butterfly(std::array<ComplexVec, 5>& z) {
   // Of one fifth and two fifths of a turn.
   constexpr float kCos1 = 0.30901699437494742F;
   constexpr float kCos2 = -0.80901699437494742F;
   constexpr float kSin1 = 0.95105651629515357F;
   constexpr float kSin2 = 0.58778525229247313F;
-  const Complex4 sum1 = z[1] + z[4];
-  const Complex4 sum2 = z[2] + z[3];
-  const Complex4 difference1 = z[1] - z[4];
-  const Complex4 difference2 = z[2] - z[3];
-  const Complex4 even1 = z[0] + sum1 * kCos1 + sum2 * kCos2;
-  const Complex4 even2 = z[0] + sum1 * kCos2 + sum2 * kCos1;
-  const Complex4 odd1 = difference1 * kSin1 + difference2 * kSin2;
-  const Complex4 odd2 = difference1 * kSin2 - difference2 * kSin1;
+  const ComplexVec sum1 = z[1] + z[4];
+  const ComplexVec sum2 = z[2] + z[3];
+  const ComplexVec difference1 = z[1] - z[4];
+  const ComplexVec difference2 = z[2] - z[3];
+  const ComplexVec even1 = z[0] + sum1 * kCos1 + sum2 * kCos2;
+  const ComplexVec even2 = z[0] + sum1 * kCos2 + sum2 * kCos1;
+  const ComplexVec odd1 = difference1 * kSin1 + difference2 * kSin2;
+  const ComplexVec odd2 = difference1 * kSin2 - difference2 * kSin1;
   z = {z[0] + sum1 + sum2, even1.minus_i_times(odd1), even2.minus_i_times(odd2),
        even2.plus_i_times(odd2), even1.plus_i_times(odd1)};
 }
@@ -57,15 +57,16 @@ constexpr int kShortestQuartered = kLanes * kLanes;
 // Splits each of `count` interleaved transforms of length kRadix * `rest` into kRadix of length
 // `rest`. roots[root_step] is the first root of unity of the longer length.
 template <int kRadix>
-void run_pass(Complex4* target, const Complex4* source, int count, int rest, const Complex* roots,
-              int root_step) {
+void run_pass(ComplexVec* target, const ComplexVec* source, int count, int rest,
+              const Complex* roots, int root_step) {
   const int distance = count * rest;
   for (int position = 0; position < rest; ++position, target += (kRadix - 1) * count) {
-    std::array<Complex4, kRadix> twiddles;
+    std::array<ComplexVec, kRadix> twiddles;
 #pragma unroll
-    for (int k = 1; k < kRadix; ++k) twiddles[k] = Complex4::splat(roots[position * k * root_step]);
-    for (const Complex4* end = source + count; source < end; ++source, ++target) {
-      std::array<Complex4, kRadix> z;
+    for (int k = 1; k < kRadix; ++k)
+      twiddles[k] = ComplexVec::splat(roots[position * k * root_step]);
+    for (const ComplexVec* end = source + count; source < end; ++source, ++target) {
+      std::array<ComplexVec, kRadix> z;
 #pragma unroll
       for (int k = 0; k < kRadix; ++k) z[k] = source[k * distance];
       butterfly(z);
@@ -79,10 +80,10 @@ void run_pass(Complex4* target, const Complex4* source, int count, int rest, con
   }
 }
 
-Complex4 on_entry(Complex4 z, bool inverse) { return inverse ? Complex4{z.im, z.re} : z; }
+ComplexVec on_entry(ComplexVec z, bool inverse) { return inverse ? ComplexVec{z.im, z.re} : z; }
 
-Complex4 on_exit(Complex4 z, bool inverse, float length) {
-  return inverse ? Complex4{z.im / length, z.re / length} : z;
+ComplexVec on_exit(ComplexVec z, bool inverse, float length) {
+  return inverse ? ComplexVec{z.im / length, z.re / length} : z;
 }
 
 }  // namespace
@@ -136,16 +137,16 @@ SmoothFft::SmoothFft(int length)
       lane_length_(length % kLanes == 0 && length >= kShortestQuartered ? length / kLanes : length),
       roots_(roots_of_unity(length)) {
   if (lane_length_ == length_) return;
-  quarter_twiddles_ = Scratch<Complex4>(lane_length_);
+  quarter_twiddles_ = Scratch<ComplexVec>(lane_length_);
   for (int k = 0; k < lane_length_; ++k) {
     const std::array roots{roots_[0], roots_[k], roots_[2 * k], roots_[3 * k]};
-    quarter_twiddles_[k] = Complex4::read(roots.data());
+    quarter_twiddles_[k] = load<ComplexVec>(roots.data());
   }
 }
 
-const Complex4* SmoothFft::transform_lanes(Complex4* work) const {
-  Complex4* source = work;
-  Complex4* target = work + lane_length_;
+const ComplexVec* SmoothFft::transform_lanes(ComplexVec* work) const {
+  ComplexVec* source = work;
+  ComplexVec* target = work + lane_length_;
   for (int rest = lane_length_, count = 1; rest > 1; std::swap(source, target)) {
     const int root_step = length_ / rest;
     const auto split = [&](int radix, auto* pass) {
@@ -163,18 +164,18 @@ const Complex4* SmoothFft::transform_lanes(Complex4* work) const {
 }
 
 void SmoothFft::run(Complex* target, const Complex* source, int rows, bool inverse,
-                    Complex4* work) const {
+                    ComplexVec* work) const {
   if (lane_length_ == length_) return run_rows(target, source, rows, inverse, work);
   run_quarters(target, source, inverse, work);
 }
 
 void SmoothFft::run_rows(Complex* target, const Complex* source, int rows, bool inverse,
-                         Complex4* work) const {
+                         ComplexVec* work) const {
   // Spare lanes repeat the last row.
   std::array<int, kLanes> starts;
   for (int lane = 0; lane < kLanes; ++lane) starts[lane] = std::min(lane, rows - 1) * length_;
   for (int k = 0; k < length_; ++k) {
-    Complex4 column;
+    ComplexVec column;
 #pragma unroll
     for (int lane = 0; lane < kLanes; ++lane) {
       column.re[lane] = source[starts[lane] + k].re;
@@ -182,9 +183,9 @@ void SmoothFft::run_rows(Complex* target, const Complex* source, int rows, bool 
     }
     work[k] = on_entry(column, inverse);
   }
-  const Complex4* result = transform_lanes(work);
+  const ComplexVec* result = transform_lanes(work);
   for (int k = 0; k < length_; ++k) {
-    const Complex4 column = on_exit(result[k], inverse, static_cast<float>(length_));
+    const ComplexVec column = on_exit(result[k], inverse, static_cast<float>(length_));
 #pragma unroll
     for (int lane = 0; lane < kLanes; ++lane) target[starts[lane] + k] = column.lane(lane);
   }
@@ -193,14 +194,14 @@ void SmoothFft::run_rows(Complex* target, const Complex* source, int rows, bool 
 // Lane l transforms the elements l, l + 4, ... of the row. One more butterfly, across the lanes,
 // then gives the elements k, k + length / 4, ... of the result.
 void SmoothFft::run_quarters(Complex* target, const Complex* source, bool inverse,
-                             Complex4* work) const {
+                             ComplexVec* work) const {
   for (int k = 0; k < lane_length_; ++k) {
-    work[k] = on_entry(Complex4::read(source + kLanes * k), inverse);
+    work[k] = on_entry(load<ComplexVec>(source + kLanes * k), inverse);
   }
-  const Complex4* quarters = transform_lanes(work);
+  const ComplexVec* quarters = transform_lanes(work);
   for (int next = 0; next < lane_length_; next += kLanes) {
     const int k = std::min(next, lane_length_ - kLanes);
-    std::array<Complex4, kLanes> z;
+    std::array<ComplexVec, kLanes> z;
 #pragma unroll
     for (int i = 0; i < kLanes; ++i) z[i] = quarters[k + i] * quarter_twiddles_[k + i];
     transpose(z[0].re, z[1].re, z[2].re, z[3].re);
@@ -208,7 +209,7 @@ void SmoothFft::run_quarters(Complex* target, const Complex* source, bool invers
     butterfly(z);
 #pragma unroll
     for (int i = 0; i < kLanes; ++i) {
-      on_exit(z[i], inverse, static_cast<float>(length_)).write(target + i * lane_length_ + k);
+      store(target + i * lane_length_ + k, on_exit(z[i], inverse, static_cast<float>(length_)));
     }
   }
 }

@@ -4,7 +4,7 @@
 #include <cstdint>
 
 #include "core/buffer.h"
-#include "kernels/spectral/complex.h"
+#include "simd/complex.h"
 
 namespace wasmgrad {
 
@@ -26,19 +26,19 @@ class SmoothFft {
 
   // Transforms up to rows_at_once() consecutive rows, in place if need be. The inverse transform
   // divides by the length.
-  void run(Complex* target, const Complex* source, int rows, bool inverse, Complex4* work) const;
+  void run(Complex* target, const Complex* source, int rows, bool inverse, ComplexVec* work) const;
 
  private:
   // Transforms the first half of `work`, and returns the half that holds the result.
-  const Complex4* transform_lanes(Complex4* work) const;
+  const ComplexVec* transform_lanes(ComplexVec* work) const;
   void run_rows(Complex* target, const Complex* source, int rows, bool inverse,
-                Complex4* work) const;
-  void run_quarters(Complex* target, const Complex* source, bool inverse, Complex4* work) const;
+                ComplexVec* work) const;
+  void run_quarters(Complex* target, const Complex* source, bool inverse, ComplexVec* work) const;
 
   int length_;
   int lane_length_;
   Scratch<Complex> roots_;
-  Scratch<Complex4> quarter_twiddles_;  // Lane l of element k is root l * k.
+  Scratch<ComplexVec> quarter_twiddles_;  // Lane l of element k is root l * k.
 };
 
 }  // namespace wasmgrad

@@ -1,0 +1,88 @@
+#include "kernels/bias_activation.h"
+
+#include "core/copy.h"
+#include "ops/cast.h"
+#include "ops/defaults.h"
+#include "ops/elementwise.h"
+
+namespace wasmgrad {
+namespace {
+
+// Every fused kernel declares its inputs in this order.
+constexpr size_t kBiasInput = 2;
+constexpr size_t kSlopeInput = 3;
+
+// A list of values follows the channels, wherever their axis is.
+Tensor operand(const Call& call, size_t index, const Shape& output, bool channels_first) {
+  if (index >= call.inputs().size() || !call.inputs()[index]) return {};
+  Tensor x = as_float(call.inputs()[index]);
+  if (channels_first && x.rank() == 1) x = x.reshaped({x.size(), 1, 1});
+  // tfjs merges a product's batch axes into one, but leaves those of the bias.
+  const int merged = x.rank() - output.size() + 1;
+  if (merged > 1) x = x.reshaped(Shape{x.shape().product(0, merged)} + x.shape().slice(merged));
+  broadcast_strides(x.shape(), output);
+  return x;
+}
+
+// Makes x a list with one value per channel, if it varies along no other axis.
+bool spread_over_channels(Tensor& x, const Shape& output, bool channels_first) {
+  const int axis = channels_first ? -3 : -1;
+  const int channels = output[output.size() + axis];
+  if (checked_size(output) == 0) return false;
+  if (x.size() == 1)
+    x = broadcast_to(x.reshaped({1}), {channels});
+  else if (x.rank() < -axis || x.size() != channels || x.dim(axis) != channels)
+    return false;
+  return true;
+}
+
+}  // namespace
+
+BiasActivation::BiasActivation(const Call& call, const Shape& output, bool channels_first,
+                               bool has_product)
+    : bias_(operand(call, kBiasInput, output, channels_first)),
+      pending_(static_cast<Activation>(
+          call.attribute("activation")
+              .choice({"linear", "relu", "relu6", "prelu", "leakyrelu", "elu", "sigmoid"}))) {
+  if (pending_ == Activation::kPrelu) {
+    slope_ = operand(call, kSlopeInput, output, channels_first);
+    require(static_cast<bool>(slope_), "the activation prelu needs preluActivationWeights");
+  } else if (pending_ == Activation::kLeakyRelu) {
+    slope_ = Tensor::scalar(
+        static_cast<float>(call.attribute("leakyreluAlpha").number_or(kDefaultLeakyReluAlpha)));
+  }
+
+  if (!has_product) return;
+  if (bias_) {
+    if (!spread_over_channels(bias_, output, channels_first)) return;
+    epilogue_.bias = bias_.data();
+  }
+  if (pending_ == Activation::kRelu || pending_ == Activation::kRelu6) {
+    epilogue_.low = 0;
+    if (pending_ == Activation::kRelu6) epilogue_.high = 6;
+    pending_ = Activation::kLinear;
+  } else if (slope_ && spread_over_channels(slope_, output, channels_first)) {
+    epilogue_.slope = slope_.data();
+    pending_ = Activation::kLinear;
+  }
+}
+
+Tensor BiasActivation::finish(Tensor y) const {
+  if (bias_ && epilogue_.bias == nullptr) y = apply<functor::Add>(y, bias_);
+  switch (pending_) {
+    case Activation::kLinear:
+      return y;
+    case Activation::kRelu:
+      return apply<functor::Relu>(y);
+    case Activation::kRelu6:
+      return apply<functor::Relu6>(y);
+    case Activation::kElu:
+      return apply<functor::Elu>(y);
+    case Activation::kSigmoid:
+      return apply<functor::Sigmoid>(y);
+    default:
+      return apply<functor::Prelu>(y, slope_);
+  }
+}
+
+}  // namespace wasmgrad

@@ -1,0 +1,90 @@
+// Sums and means, and their adjoints, which broadcast.
+
+#include <algorithm>
+
+#include "core/copy.h"
+#include "core/iteration.h"
+#include "core/kernel.h"
+#include "core/parallel.h"
+#include "kernels/reduction/axes.h"
+#include "ops/cast.h"
+#include "ops/reduce.h"
+#include "simd/vec.h"
+
+namespace wasmgrad {
+namespace {
+
+Tensor divided_by_terms(const Tensor& x, const ReductionPlan& plan) {
+  Tensor y = Tensor::uninitialized(DType::kFloat32, x.shape());
+  const auto terms = static_cast<float>(plan.terms());
+  const float* from = x.data();
+  float* to = y.mutable_data();
+  parallel_for(ceil_div(y.size(), kLanes), 3, [=, size = y.size()](int begin, int end) {
+#pragma clang loop unroll(disable)
+    for (int i = begin * kLanes; i < end * kLanes; i += kLanes) {
+      store_first(to + i, load(from + i) / terms, size - i);
+    }
+  });
+  return y;
+}
+
+// The totals take 64 bits, where they neither wrap nor round.
+Tensor mean_of_ints(const Tensor& x, const ReductionPlan& plan) {
+  Tensor y = Tensor::uninitialized(DType::kFloat32, plan.output_shape());
+  const Scratch<int64_t> totals(y.size());
+  std::fill_n(totals.data(), y.size(), 0);
+  Iteration planes{.extents = x.shape()};
+  planes.add_operand(broadcast_strides(plan.kept_shape(), x.shape()));
+  planes.collapse();
+  const Iteration::Axis columns = planes.remove_last();
+  const Iteration::Axis rows = planes.remove_last();
+  const int32_t* from = x.data<int32_t>();
+  for (Cursor plane(planes, 0); from < x.data<int32_t>() + x.size(); plane.next()) {
+    for (int row = 0; row < rows.extent; ++row, from += columns.extent) {
+      int64_t* to = totals.data() + plane.offset(0) + row * rows.strides[0];
+      if (columns.strides[0] == 0) {
+        for (int i = 0; i < columns.extent; ++i) *to += from[i];
+      } else {
+        for (int i = 0; i < columns.extent; ++i) to[i] += from[i];
+      }
+    }
+  }
+#pragma clang loop vectorize(disable) unroll(disable)
+  for (int i = 0; i < y.size(); ++i) {
+    y.mutable_data()[i] = static_cast<float>(static_cast<double>(totals[i]) / plan.terms());
+  }
+  return y;
+}
+
+Tensor sum_kernel(const Call& call) {
+  return sum(call.input(0), plan_reduction(call.input(0).shape(), call));
+}
+
+Tensor mean(const Call& call) {
+  const Tensor& x = call.input(0);
+  const ReductionPlan plan = plan_reduction(x.shape(), call);
+  if (x.dtype() != DType::kFloat32 && x.size() > 0) {
+    return mean_of_ints(cast(x, DType::kInt32), plan);
+  }
+  return divided_by_terms(sum(as_float(x), plan), plan);
+}
+
+// The attribute `shape` is that of the tensor that was reduced.
+template <bool kMean>
+Tensor spread(const Call& call) {
+  const Shape shape = call.attribute("shape").shape();
+  const ReductionPlan plan = plan_reduction(shape, call);
+  const Tensor dy = plan.aligned(call.input(0), "dy");
+  return broadcast_to(kMean ? divided_by_terms(dy, plan) : dy, shape);
+}
+
+constexpr Kernel kKernels[] = {
+    {"Mean", {{"x", kRealOrBool}}, {"axis", "keepDims"}, mean},
+    {"MeanGrad", {{"dy", kRealOrBool}}, {"axis", "shape"}, spread<true>},
+    {"Sum", {{"x", kRealOrBool}}, {"axis", "keepDims"}, sum_kernel},
+    {"SumGrad", {{"dy", kRealOrBool}}, {"axis", "shape"}, spread<false>},
+};
+const Registration registration(kKernels);
+
+}  // namespace
+}  // namespace wasmgrad

@@ -1,0 +1,224 @@
+#include "ops/gather_scatter.h"
+
+#include <algorithm>
+#include <cstdint>
+#include <cstring>
+
+#include "core/copy.h"
+#include "core/parallel.h"
+#include "ops/cast.h"
+#include "ops/fill.h"
+#include "simd/vec.h"
+
+namespace wasmgrad {
+namespace {
+
+// Short rows have loops of their own, in which a row is one or two moves.
+constexpr size_t kAnyLength = 0;
+
+template <size_t kBytes>
+struct RowMover {
+  static void copy(std::byte* target, const std::byte* source, size_t bytes) {
+    if constexpr (kBytes == kAnyLength) {
+      copy_bytes(target, source, bytes);
+    } else {
+      std::memcpy(target, source, kBytes);
+    }
+  }
+
+  // Items [begin, end) of the list, counted across batches and outer positions.
+  static void gather(std::byte* list, const std::byte* table, RowSelection selection, size_t bytes,
+                     int begin, int end) {
+    if (kBytes != kAnyLength) bytes = kBytes;
+    const auto rows = static_cast<unsigned>(selection.rows);
+    const int plane = begin / selection.count;
+    const int* indices = selection.indices + plane / selection.outer * selection.count;
+    int outer = plane % selection.outer;
+    int item = begin % selection.count;
+    table += plane * bytes * rows;
+    list += begin * bytes;
+    for (int remaining = end - begin; remaining > 0; item = 0, table += bytes * rows) {
+      const int stop = item + std::min(remaining, selection.count - item);
+      remaining -= stop - item;
+      for (; item < stop; ++item, list += bytes) {
+        const auto row = static_cast<unsigned>(indices[item]);
+        if (row < rows) [[likely]] {
+          copy(list, table + row * bytes, bytes);
+        } else {
+          std::memset(list, 0, bytes);
+        }
+      }
+      if (++outer == selection.outer) {
+        outer = 0;
+        indices += selection.count;
+      }
+    }
+  }
+
+  static void overwrite(std::byte* table, const std::byte* list, RowSelection selection,
+                        size_t bytes) {
+    for (int item = 0; item < selection.count; ++item, list += bytes) {
+      const auto row = static_cast<unsigned>(selection.indices[item]);
+      if (row < static_cast<unsigned>(selection.rows)) copy(table + row * bytes, list, bytes);
+    }
+  }
+};
+
+auto gather_loop(size_t bytes) {
+  switch (bytes) {
+    case 1:
+      return RowMover<1>::gather;
+    case 4:
+      return RowMover<4>::gather;
+    case 8:
+      return RowMover<8>::gather;
+    case 12:
+      return RowMover<12>::gather;
+    case 16:
+      return RowMover<16>::gather;
+    default:
+      return RowMover<kAnyLength>::gather;
+  }
+}
+
+// Adds term(i) to sum[i]. The term is a vector of the four values from i on, and may read past the
+// end. Integer vectors are unsigned, so that their sums wrap.
+template <typename T>
+[[gnu::always_inline]] inline void add_to(T* sum, int count, const auto& term) {
+  using V = decltype(term(0));
+  int i = 0;
+#pragma clang loop unroll(disable)
+  for (; i + kLanes <= count; i += kLanes) store(sum + i, load<V>(sum + i) + term(i));
+  if (i == count) return;
+  const V last = term(i);
+  sum[i] += last[0];
+  if (count - i > 1) sum[i + 1] += last[1];
+  if (count - i > 2) sum[i + 2] += last[2];
+}
+
+// One thread's share of sum_rows: some consecutive rows of one plane of the table.
+struct Band {
+  const void* list;
+  const int* indices;
+  const int* sources;
+  unsigned first_row;
+  unsigned rows;
+  int inner;
+};
+
+template <typename T, typename V, int kInner = kAnyLength>
+void add_items(void* band_sums, Band band, int begin, int end) {
+  const int inner = kInner == kAnyLength ? band.inner : kInner;
+  const auto item_at = [&](int item) {
+    return static_cast<const T*>(band.list) + (band.sources ? band.sources[item] : item) * inner;
+  };
+  for (int item = begin; item < end; ++item) {
+    const unsigned row = band.indices[item] - band.first_row;
+    if (row >= band.rows) continue;
+    T* sum = static_cast<T*>(band_sums) + row * inner;
+    const T* a = item_at(item);
+    // Sorted indices repeat, and four items of one row then share a load and a store of its sum.
+    if (end - item < kLanes || any(load<IVec>(band.indices + item) != band.indices[item])) {
+      add_to(sum, inner, [&](int i) { return load<V>(a + i); });
+      continue;
+    }
+    const T* b = item_at(++item);
+    const T* c = item_at(++item);
+    const T* d = item_at(++item);
+    add_to(sum, inner, [&](int i) {
+      return (load<V>(a + i) + load<V>(b + i)) + (load<V>(c + i) + load<V>(d + i));
+    });
+  }
+}
+
+// The weighted histogram, where looking for repeats would cost more than the sums.
+void add_numbers(void* band_sums, Band band, int begin, int end) {
+  auto* sums = static_cast<float*>(band_sums);
+  for (int item = begin; item < end; ++item) {
+    const unsigned row = band.indices[item] - band.first_row;
+    if (row < band.rows) sums[row] += static_cast<const float*>(band.list)[item];
+  }
+}
+
+auto add_loop(bool integers, int inner, bool indirect) {
+  if (integers) return add_items<uint32_t, UVec>;
+  if (inner == 1) return indirect ? add_items<float, Vec, 1> : &add_numbers;
+  return inner == 3 ? add_items<float, Vec, 3> : add_items<float, Vec>;
+}
+
+}  // namespace
+
+Tensor gather_rows(const Tensor& table, const RowSelection& selection, const Shape& shape) {
+  Tensor list = Tensor::uninitialized(table.dtype(), shape);
+  if (list.size() == 0) return list;
+  const size_t bytes = static_cast<size_t>(selection.inner) * table.element_bytes();
+  const auto loop = gather_loop(bytes);
+  parallel_for(list.size() / selection.inner, 2 + bytes / 8, [&](int begin, int end) {
+    loop(list.mutable_data<std::byte>(), table.data<std::byte>(), selection, bytes, begin, end);
+  });
+  return list;
+}
+
+Tensor sum_rows(const Tensor& list, const RowSelection& selection, const Shape& shape,
+                const int* sources) {
+  if (list.dtype() == DType::kBool) {
+    return sum_rows(cast(list, DType::kInt32), selection, shape, sources);
+  }
+  Tensor table = Tensor::uninitialized(list.dtype(), shape);
+  if (table.size() == 0) return table;
+  const bool exact = list.dtype() == DType::kInt32;
+  const int count = selection.count;
+  const int64_t rows = selection.rows;
+  const int inner = selection.inner * (table.element_bytes() / 4);
+  const int planes = selection.batches * selection.outer;
+  const auto add = add_loop(exact, inner, sources != nullptr);
+
+  // Where rows get many items, these are summed a block at a time, so that rounding errors grow
+  // with the length of a block. The block is long enough to pay for its extra pass over the table.
+  const int64_t block = std::max<int64_t>(1024, 8 * rows);
+  const bool blocked = !exact && count > 2 * block;
+  const Scratch<float> partial = blocked ? Scratch<float>(planes * rows * inner) : Scratch<float>();
+
+  // Each band reads all the indices, which pays only for long rows. A row's items are added in
+  // their order, whichever band has it.
+  const int bands = inner >= 16 && planes < thread_count() ? thread_count() : 1;
+  const int64_t cycles = (count + rows / 2) * (2 + inner / 2) / bands;
+  parallel_for(planes * bands, cycles, [&](int begin, int end) {
+    for (int task = begin; task < end;) {
+      const int plane = task / bands;
+      const int next = std::min(end, (plane + 1) * bands);
+      const auto first_row = static_cast<unsigned>(rows * (task - plane * bands) / bands);
+      const auto end_row = static_cast<unsigned>(rows * (next - plane * bands) / bands);
+      task = next;
+      const Band band{list.data() + plane * count * inner,
+                      selection.indices + plane / selection.outer * count,
+                      sources,
+                      first_row,
+                      end_row - first_row,
+                      inner};
+      const size_t offset = (plane * rows + first_row) * inner;
+      const int size = band.rows * inner;
+      float* sums = table.mutable_data() + offset;
+      std::memset(sums, 0, size * sizeof(float));
+      add(sums, band, 0, blocked ? block : count);
+      for (int64_t item = block; blocked && item < count; item += block) {
+        std::memset(&partial[offset], 0, size * sizeof(float));
+        add(&partial[offset], band, item, std::min<int64_t>(item + block, count));
+        add_to(sums, size, [&](int i) { return load(&partial[offset + i]); });
+      }
+    }
+  });
+  return table;
+}
+
+Tensor overwrite_rows(const Tensor& background, const Tensor& list, const RowSelection& selection,
+                      const Shape& shape) {
+  Tensor table = writable_copy(background, shape);
+  if (table.size() == 0) return table;
+  const size_t bytes = static_cast<size_t>(selection.inner) * table.element_bytes();
+  const auto loop = bytes == 4 ? RowMover<4>::overwrite : RowMover<kAnyLength>::overwrite;
+  loop(table.mutable_data<std::byte>(), list.data<std::byte>(), selection, bytes);
+  return table;
+}
+
+}  // namespace wasmgrad
