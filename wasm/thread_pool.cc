@@ -23,6 +23,7 @@
 #include "core/error.h"
 #include "core/memory.h"
 #include "core/parallel.h"
+#include "stall_budget.h"
 
 extern "C" {
 #include <threadpool-object.h>
@@ -43,31 +44,7 @@ constexpr size_t kMaxTasksPerThread = 16;
 constexpr size_t kWorkerStackBytes = 128 << 10;
 constexpr size_t kCacheLineBytes = 64;
 // Some tenths of a millisecond: longer than the JavaScript between two kernels of one model.
-constexpr int kSpinsBeforeSleep = 50'000;
-
-// Decides whether jobs are shared with the workers. When cores are busy or few, the calling thread
-// loses time in two ways: a worker that it wakes takes over its core, or a worker is descheduled in
-// the middle of a task. This is a token bucket for that lost time. While the bucket is in debt,
-// jobs run on the calling thread alone, and so the workers stop spinning and sleep.
-class StallBudget {
- public:
-  bool allows_sharing() const { return balance_ms_ >= 0; }
-
-  void record_job(double job_ms, double lost_ms) {
-    balance_ms_ += kToleratedLoss * (job_ms - lost_ms) - lost_ms;
-    balance_ms_ = std::clamp(balance_ms_, -kMaxDebtMs, kMaxCreditMs);
-  }
-
- private:
-  // The fraction of the time in jobs that may be lost.
-  static constexpr double kToleratedLoss = 1.0 / 16;
-  // Covers a lone stall, as when the garbage collector borrows a core.
-  static constexpr double kMaxCreditMs = 5;
-  // One long stall, as in a debugger, must not keep the workers out for long.
-  static constexpr double kMaxDebtMs = 20;
-
-  double balance_ms_ = kMaxCreditMs;
-};
+constexpr int kSpinsBeforeSleep = 25'000;
 
 // The tasks [begin, end) of one job, in one word. The job's number keeps a late worker from taking
 // a task of the next job before it has checked its view of the heap.
@@ -103,7 +80,7 @@ size_t thread_count = 1;
 std::byte* stacks = nullptr;
 
 // Only the calling thread uses these.
-alignas(kCacheLineBytes) StallBudget budget;
+alignas(kCacheLineBytes) wasmgrad::StallBudget budget;
 uint32_t issued_tasks = 0;
 
 // Where the index-th of `parts` equal parts of [0, count) begins.
@@ -129,8 +106,9 @@ std::optional<uint32_t> take_task(uint32_t job_number, size_t owner, bool from_f
   return std::nullopt;
 }
 
-// Runs tasks of the job until none is left to take. Returns how many it ran.
-uint32_t run_tasks(uint32_t job_number, size_t thread) {
+// Runs tasks of the job until none is left to take. Returns how many it ran. An engine optimises a
+// function only between calls, so this must not be inlined into serve_pool, which never returns.
+[[gnu::noinline]] uint32_t run_tasks(uint32_t job_number, size_t thread) {
   uint32_t& taken = threads[thread].taken;
   for (size_t step = 0; step < thread_count; ++step) {
     const size_t owner = (thread + step) % thread_count;
@@ -167,38 +145,37 @@ uint32_t publish_job(thread_function_t function, size_t items) {
   return number;
 }
 
-// Runs a job on all threads. Returns the milliseconds that the calling thread lost.
-double share_job(thread_function_t function, size_t items, double start_ms) {
-  // A shorter wait is a cache miss or a step of the clock, not a turn of the system's scheduler.
-  constexpr double kMinStallMs = 0.1;
-
+void run_shared(thread_function_t function, size_t items) {
+  wasmgrad::SharedJob timing{.start_ms = now_ms()};
   const uint32_t number = publish_job(function, items);
-  double awake_ms = start_ms;
+  timing.tasks = job.tasks;
+  timing.awake_ms = timing.start_ms;
   if (sleepers > 0) {
     wake_workers();
-    awake_ms = now_ms();
+    timing.awake_ms = now_ms();
   }
-  const uint32_t own_tasks = run_tasks(number, 0);
-  if (finished_tasks == issued_tasks) return awake_ms - start_ms;
+  timing.own_tasks = run_tasks(number, 0);
+  timing.idle_ms = timing.end_ms = now_ms();
+  if (finished_tasks != issued_tasks) {
+    while (finished_tasks != issued_tasks) {  // A browser's main thread may not sleep.
+    }
+    timing.end_ms = now_ms();
+  }
+  budget.record(timing);
+}
 
-  const double idle_ms = now_ms();
-  while (finished_tasks != issued_tasks) {  // A browser's main thread may not sleep.
-  }
-  // A worker that is running needs at most about as long as the calling thread needs for a task.
-  const double task_ms = (idle_ms - awake_ms) / std::max(own_tasks, 1U);
-  const double overdue_ms = now_ms() - idle_ms - task_ms;
-  return awake_ms - start_ms + (overdue_ms > kMinStallMs + task_ms ? overdue_ms : 0);
+void run_alone(thread_function_t function, size_t items) {
+  const double start_ms = now_ms();
+  run_items(function, 0, 0, items);
+  budget.record_unshared(now_ms() - start_ms);
 }
 
 // Wasm has no pause instruction. A chain of square roots waits too, and leaves the core's other
-// hardware thread its turn.
-void pause(double& delay) {
-  delay = __builtin_sqrt(delay) + 1;
-  asm volatile("" : "+r"(delay));
-}
+// hardware thread its turn. The engine would drop a chain whose result is not stored.
+void pause(volatile double& delay) { delay = __builtin_sqrt(delay) + 1; }
 
 uint32_t await_job_after(uint32_t seen) {
-  double delay = 1;
+  volatile double delay = 1;
   for (int spin = 0; spin < kSpinsBeforeSleep && job.number == seen; ++spin) pause(delay);
   while (job.number == seen) {
     ++sleepers;
@@ -226,15 +203,9 @@ void pthreadpool_parallelize(pthreadpool*, thread_function_t function, const voi
   pthreadpool_store_relaxed_void_p(&pool->task, task);
   pthreadpool_store_relaxed_void_p(&pool->argument, context);
   if (params_size != 0) std::memcpy(&pool->params, params, params_size);
+  if (!budget.allows_sharing()) return run_alone(function, items);
 
-  const double start_ms = now_ms();
-  double lost_ms = 0;
-  if (budget.allows_sharing()) {
-    lost_ms = share_job(function, items, start_ms);
-  } else {
-    run_items(function, 0, 0, items);
-  }
-  budget.record_job(now_ms() - start_ms, lost_ms);
+  run_shared(function, items);
   if (!worker_failed) return;
   worker_failed = false;
   wasmgrad::fail("a worker thread failed");

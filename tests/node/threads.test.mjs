@@ -102,22 +102,23 @@ it('jobs are shared only while the calling thread loses little time by it', asyn
   let [now, step] = [0, 0];
   t.mock.method(performance, 'now', () => (now += step));
   const x = tf.ones([1e6]);
-  /** Runs 60 kernels, each after the worker has gone to sleep. */
+  /** Runs 30 kernels, each after the worker has gone to sleep. */
   const countSharedJobs = async () => {
     const before = exports.shared_jobs();
-    for (let round = 0; round < 60; round++) {
+    for (let round = 0; round < 30; round++) {
       await sleep(10);
       tf.tidy(() => void tf.sqrt(x).dataSync());
     }
     return exports.shared_jobs() - before;
   };
-  assert.equal(await countSharedJobs(), 60);
+  assert.equal(await countSharedJobs(), 30);
 
   // Waking the worker now seems to take 10 ms, as if it had taken over the caller's core. Most jobs
   // then run alone, and a few try the worker again.
   step = 10;
-  const shared = await countSharedJobs();
-  assert.ok(shared >= 2 && shared <= 30, `${shared} jobs were shared`);
+  await countSharedJobs();
+  const shared = (await countSharedJobs()) + (await countSharedJobs());
+  assert.ok(shared >= 1 && shared <= 20, `${shared} of 60 jobs were shared`);
 });
 
 describe('workers', () => {
