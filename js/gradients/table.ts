@@ -3,6 +3,7 @@ import type {Rules} from './rule.js';
 import {binaryRules} from './rules/binary.js';
 import {complexRules} from './rules/complex.js';
 import {convolutionRules} from './rules/convolution.js';
+import {decompositionRules} from './rules/decomposition.js';
 import {imageRules} from './rules/image.js';
 import {indexingRules} from './rules/indexing.js';
 import {matmulRules} from './rules/matmul.js';
@@ -19,6 +20,7 @@ export const RULES: Rules = {
   ...binaryRules,
   ...complexRules,
   ...convolutionRules,
+  ...decompositionRules,
   ...imageRules,
   ...indexingRules,
   ...matmulRules,
