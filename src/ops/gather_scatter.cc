@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <cstring>
+#include <utility>
 
 #include "core/copy.h"
 #include "core/parallel.h"
@@ -146,6 +147,72 @@ auto add_loop(bool integers, int inner, bool indirect) {
   return inner == 3 ? add_items<float, Vec, 3> : add_items<float, Vec>;
 }
 
+// Keeps a band's float32 sums from drifting. Items are added a block at a time, and between blocks,
+// the sum of each row that has had many items is moved into a total of doubles.
+class LongSums {
+ public:
+  static constexpr int kBlockItems = 512;
+
+  struct Row {
+    int items = 0;   // Since its sum was last moved.
+    int total = -1;  // Which of the totals is its own.
+  };
+
+  // In a small table, moving every row after every block is cheaper than counting the items.
+  static bool is_small(int64_t table_size) { return table_size <= kBlockItems; }
+  static int64_t totals_needed(int64_t rows, int inner, int count) {
+    return is_small(rows * inner) ? rows : std::min<int64_t>(rows, count / kBlockItems);
+  }
+
+  LongSums(const Band& band, float* sums, Row* rows, double* totals)
+      : band_(band), sums_(sums), rows_(rows), totals_(totals) {
+    std::fill_n(rows, band.rows, Row());
+  }
+
+  void move_all() {
+    for (unsigned row = 0; row < band_.rows; ++row) move(row);
+  }
+
+  void count_and_move(int begin, int end) {
+    for (int item = begin; item < end; ++item) {
+      const unsigned row = band_.indices[item] - band_.first_row;
+      if (row < band_.rows && ++rows_[row].items == kBlockItems) move(row);
+    }
+  }
+
+  // Adds the totals back to what is left of the sums.
+  void finish() const {
+    for (unsigned row = 0; row < band_.rows; ++row) {
+      if (rows_[row].total < 0) continue;
+      float* sum = sums_ + row * band_.inner;
+      const double* total = total_of(row);
+#pragma clang loop unroll(disable) vectorize(disable)
+      for (int i = 0; i < band_.inner; ++i) sum[i] = static_cast<float>(sum[i] + total[i]);
+    }
+  }
+
+ private:
+  double* total_of(unsigned row) const { return totals_ + rows_[row].total * band_.inner; }
+
+  void move(unsigned row) {
+    if (rows_[row].total < 0) {
+      rows_[row].total = totals_used_++;
+      std::fill_n(total_of(row), band_.inner, 0.0);
+    }
+    rows_[row].items = 0;
+    float* sum = sums_ + row * band_.inner;
+    double* total = total_of(row);
+#pragma clang loop unroll(disable) interleave(disable)
+    for (int i = 0; i < band_.inner; ++i) total[i] += std::exchange(sum[i], 0);
+  }
+
+  const Band& band_;
+  float* sums_;
+  Row* rows_;
+  double* totals_;
+  int totals_used_ = 0;
+};
+
 }  // namespace
 
 Tensor gather_rows(const Tensor& table, const RowSelection& selection, const Shape& shape) {
@@ -173,17 +240,18 @@ Tensor sum_rows(const Tensor& list, const RowSelection& selection, const Shape& 
   const int planes = selection.batches * selection.outer;
   const auto add = add_loop(exact, inner, sources != nullptr);
 
-  // Where rows get many items, these are summed a block at a time, so that rounding errors grow
-  // with the length of a block. The block is long enough to pay for its extra pass over the table.
-  const int64_t block = std::max<int64_t>(1024, 8 * rows);
-  const bool blocked = !exact && count > 2 * block;
-  const Scratch<float> partial = blocked ? Scratch<float>(planes * rows * inner) : Scratch<float>();
+  constexpr int kBlock = LongSums::kBlockItems;
+  const bool is_long = !exact && count > kBlock;
+  const int64_t totals_size = is_long ? LongSums::totals_needed(rows, inner, count) * inner : 0;
+  const auto counts =
+      is_long ? Scratch<LongSums::Row>(rows * thread_count()) : Scratch<LongSums::Row>();
+  const auto totals = is_long ? Scratch<double>(totals_size * thread_count()) : Scratch<double>();
 
   // Each band reads all the indices, which pays only for long rows. A row's items are added in
   // their order, whichever band has it.
   const int bands = inner >= 16 && planes < thread_count() ? thread_count() : 1;
   const int64_t cycles = (count + rows / 2) * (2 + inner / 2) / bands;
-  parallel_for(planes * bands, cycles, [&](int begin, int end) {
+  parallel_for(planes * bands, cycles, [&](int begin, int end, int thread) {
     for (int task = begin; task < end;) {
       const int plane = task / bands;
       const int next = std::min(end, (plane + 1) * bands);
@@ -200,12 +268,21 @@ Tensor sum_rows(const Tensor& list, const RowSelection& selection, const Shape& 
       const int size = band.rows * inner;
       float* sums = table.mutable_data() + offset;
       std::memset(sums, 0, size * sizeof(float));
-      add(sums, band, 0, blocked ? block : count);
-      for (int64_t item = block; blocked && item < count; item += block) {
-        std::memset(&partial[offset], 0, size * sizeof(float));
-        add(&partial[offset], band, item, std::min<int64_t>(item + block, count));
-        add_to(sums, size, [&](int i) { return load(&partial[offset + i]); });
+      if (!is_long) {
+        add(sums, band, 0, count);
+        continue;
       }
+      LongSums long_sums(band, sums, &counts[thread * rows], &totals[thread * totals_size]);
+      for (int item = 0, stop = 0; item < count; item = stop) {
+        stop = item + std::min(count - item, kBlock);
+        add(sums, band, item, stop);
+        if (LongSums::is_small(rows * inner)) {
+          long_sums.move_all();
+        } else {
+          long_sums.count_and_move(item, stop);
+        }
+      }
+      long_sums.finish();
     }
   });
   return table;

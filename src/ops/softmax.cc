@@ -4,6 +4,7 @@
 
 #include <array>
 #include <bit>
+#include <cstdint>
 
 #include "ops/row_function.h"
 #include "simd/math.h"
@@ -11,9 +12,16 @@
 namespace wasmgrad {
 namespace {
 
-// e^(x - largest), where `largest` is the row's. It is cheaper than exp_nonpositive: its
+// Exponentials are scaled up by 2 to this power, so that those of the smallest probabilities are
+// normal numbers. The division by their sum takes the factor out again.
+constexpr int kScaleExponent = 32;
+constexpr float kScale = uint64_t{1} << kScaleExponent;
+// The exponent field of a scaled e^0.
+constexpr int kBias = 127 + kScaleExponent;
+
+// kScale * e^(x - largest), where `largest` is the row's. It is cheaper than exp_nonpositive: its
 // argument has been rounded already, so one product takes it to base 2, and it gives zero in place
-// of a subnormal, which is nothing beside the row's 1.
+// of a subnormal.
 class ShiftedExp {
  public:
   [[gnu::always_inline]] ShiftedExp(const auto& row, const float* x)
@@ -21,9 +29,9 @@ class ShiftedExp {
     // A minimax fit of (2^f - 1) / f on [-1/2, 1/2], then log2(e), a rounder that leaves the biased
     // exponent in the low bits, and the argument whose exponent is zero. They are volatile because
     // V8 keeps a loaded vector in a register, but builds a constant anew at every turn of a loop.
-    static const volatile float constants[] = {
-        0.693147004F,   0.240222424F, 0.0555073395F,   0.00967151299F,
-        0.00132647122F, 1.44269504F,  0x1.8p23F + 127, -88};
+    static const volatile float constants[] = {0.693147004F,      0.240222424F,   0.0555073395F,
+                                               0.00967151299F,    0.00132647122F, 1.44269504F,
+                                               0x1.8p23F + kBias, -kBias * kLn2};
 #pragma clang loop unroll(full)
     for (size_t i = 0; i < constants_.size(); ++i) constants_[i] = constants[i];
   }
@@ -59,7 +67,8 @@ struct Softmax {
 struct LogSoftmax {
   static void apply(const auto& row, const float* x, const float*, float* y) {
     const ShiftedExp exponential(row, x);
-    const Vec log_total = log(row.sum([=](int i, int) { return exponential(load(x + i)); }));
+    const Vec total = row.sum([=](int i, int) { return exponential(load(x + i)); });
+    const Vec log_total = log(total * (1 / kScale));
     row.write(y, [=](int i) { return exponential.shifted(load(x + i)) - log_total; });
   }
 };

@@ -23,6 +23,14 @@ describe('softmax', () => {
       });
     });
 
+    it(`keeps subnormal probabilities in a row of ${length}`, () => {
+      const logits = range(length).map((i) => [0, -88, -89, -95, -103][i] ?? -Infinity);
+      valuesOf(() => tf.softmax(logits)).forEach((got, i) => {
+        const want = Math.exp(logits[i]);
+        assert.ok(Math.abs(got - want) <= 2e-5 * want + 2 ** -150, `got ${got}, want ${want}`);
+      });
+    });
+
     it(`gives masked logits exactly zero in a row of ${length}`, () => {
       const logits = range(length).map((i) => [3, 3, -1e9, -200][i] ?? -Infinity);
       assert.deepEqual(

@@ -115,12 +115,15 @@ function badWindows(rank) {
   ];
 }
 
-/** Shapes that go to XNNPACK or nearly do, clean and with values that it would get wrong unaided. */
+/** Large windows, which take two passes or long sums, clean and with NaN and infinity. */
 function largeCases() {
   const random = new Random('large pooling');
   const calls = [
     [[2, 5, 6, 257], {filterSize: 5, strides: 1, pad: 'same'}],
     [[1, 5, 4, 128], {filterSize: [3, 4], strides: 1, pad: 2}],
+    [[2, 9, 30, 3], {filterSize: [5, 7], strides: [2, 1], pad: 'same'}],
+    [[1, 13, 12, 21], {filterSize: 12, strides: 1, pad: 'valid'}],
+    [[2, 140, 1, 5], {filterSize: [131, 1], strides: [2, 1], pad: 'valid'}],
     [[2, 4, 4, 129], {filterSize: 4, strides: 1, pad: 'valid'}],
     [[1, 9, 7, 128], {filterSize: [4, 3], strides: [3, 2], pad: 'valid'}],
     [[1, 8, 7, 128], {filterSize: [4, 3], strides: [3, 2], pad: 1, dimRoundingMode: 'ceil'}],

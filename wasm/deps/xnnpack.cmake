@@ -1,4 +1,4 @@
-# XNNPACK's float32 convolution and pooling. Its own CMake project does not support Emscripten.
+# XNNPACK's float32 convolution. Its own CMake project does not support Emscripten.
 set(xnn ${WASMGRAD_SOURCES}/xnnpack)
 
 set(instruction_sets scalar wasm wasmsimd)
@@ -12,16 +12,16 @@ foreach(instruction_set IN LISTS instruction_sets)
 endforeach()
 # The linker drops the functions that name any other microkernel.
 list(FILTER microkernels INCLUDE REGEX
-  "^src/(f32-(i?gemm|dwconv|vmulcaddc|maxpool|p?avgpool)/.*wasm(relaxed)?simd|x32-packw/)")
+  "^src/(f32-(i?gemm|dwconv|vmulcaddc)/.*wasm(relaxed)?simd|x32-packw/)")
 list(TRANSFORM microkernels PREPEND ${xnn}/)
 
 set(support
   allocator.c cache.c datatype.c indirection.c init.c log.c memory.c microkernel-utils.c
   microparams-init.c mutex.c operator-delete.c operator-run.c operator-utils.c params.c
-  configs/avgpool-config.c configs/dwconv-config.c configs/gemm-config.c configs/hardware-config.c
-  configs/maxpool-config.c configs/pavgpool-config.c configs/vmulcaddc-config.c
+  configs/dwconv-config.c configs/gemm-config.c configs/hardware-config.c
+  configs/vmulcaddc-config.c
   enums/microkernel-type.c enums/operator-type.c reference/packing.cc
-  operators/average-pooling-nhwc.c operators/convolution-nhwc.c operators/max-pooling-nhwc.c)
+  operators/convolution-nhwc.c)
 list(TRANSFORM support PREPEND ${xnn}/src/)
 
 add_library(xnnpack STATIC ${support} ${microkernels})
@@ -35,7 +35,7 @@ target_compile_options(xnnpack PRIVATE -w "SHELL:-include math.h" -fno-sanitize=
 set_source_files_properties(${support} PROPERTIES COMPILE_OPTIONS -Os)
 
 set(clamping ${microkernels})
-list(FILTER clamping EXCLUDE REGEX "f32-maxpool|x32-packw")
+list(FILTER clamping EXCLUDE REGEX "x32-packw")
 set_source_files_properties(${clamping} PROPERTIES
   COMPILE_OPTIONS "-include;${CMAKE_CURRENT_LIST_DIR}/keep_nan.h")
 set_property(SOURCE ${xnn}/src/configs/gemm-config.c APPEND PROPERTY

@@ -5,8 +5,8 @@
 #include "core/kernel.h"
 #include "core/parallel.h"
 #include "kernels/image/grid.h"
+#include "ops/accumulator.h"
 #include "ops/cast.h"
-#include "simd/accumulate.h"
 
 namespace wasmgrad {
 namespace {
@@ -89,19 +89,45 @@ Tensor resize(const Call& call, Interpolation interpolation) {
   return cast(y, dtype);
 }
 
-// Sums the rows of dy that read the input row at `offset`, by their weights. False if none did.
-bool collect_rows(std::span<const Tap> rows, int offset, const float* dy, int row_size,
-                  float* sum) {
+// Sums the rows of dy that read the input row at `offset`, by their weights. Returns whether any
+// did.
+template <typename Sum>
+bool collect_rows(std::span<const Tap> rows, int offset, const float* dy, int row_size, Sum* sum) {
   const Tap* end = rows.data() + rows.size();
   const Tap* row =
       std::partition_point(rows.data(), end, [&](const Tap& tap) { return tap.high < offset; });
   if (row == end || row->low > offset) return false;
-  std::fill_n(sum, row_size, 0.0F);
+  std::fill_n(sum, row_size, Sum{0});
   for (; row < end && row->low <= offset; ++row) {
     add_scaled(sum, dy + (row - rows.data()) * row_size,
                row->low == offset ? 1 - row->weight : row->weight, row_size);
   }
   return true;
+}
+
+// Each row of dx first collects its rows of dy, and then the columns of that one row.
+template <typename Sum>
+void add_resized(const Taps& taps, const Tensor& dy, const Shape& shape, Sum* dx) {
+  const int height = shape[1];
+  const int channels = shape[3];
+  const int dx_row_size = shape.product(2);
+  const int dy_row_size = dy.shape().product(2);
+  const Scratch<Sum> scratch(int64_t{dy_row_size} * thread_count());
+  const int64_t cycles = dy_row_size * (int64_t{2} + dy.dim(1) / height);
+  parallel_for(shape[0] * height, cycles, [&](int begin, int end, int thread) {
+    for (int row = begin; row < end; ++row) {
+      Sum* sum = scratch.data() + thread * dy_row_size;
+      const float* image_dy = dy.data() + row / height * dy.dim(1) * dy_row_size;
+      if (!collect_rows(taps.rows(), row % height * dx_row_size, image_dy, dy_row_size, sum))
+        continue;
+      Sum* target = dx + row * dx_row_size;
+      for (const Tap& column : taps.columns()) {
+        add_scaled(target + column.low, sum, 1 - column.weight, channels);
+        if (column.weight != 0) add_scaled(target + column.high, sum, column.weight, channels);
+        sum += channels;
+      }
+    }
+  });
 }
 
 Tensor resize_gradient(const Call& call, Interpolation interpolation) {
@@ -112,30 +138,13 @@ Tensor resize_gradient(const Call& call, Interpolation interpolation) {
   const int channels = images.dim(3);
   require_shape(dy, {images.dim(0), dy.dim(1), dy.dim(2), channels}, "dy");
   const Alignment alignment = alignment_of(call);
-  Tensor dx = Tensor::zeros(DType::kFloat32, images.shape());
-  if (dx.size() == 0 || dy.size() == 0) return dx;
+  const Shape& shape = images.shape();
+  if (images.size() == 0 || dy.size() == 0) return Tensor::zeros(DType::kFloat32, shape);
 
-  const Taps taps(dx.shape(), dy.shape(), alignment, interpolation);
-  const int height = dx.dim(1);
-  const int dx_row_size = dx.shape().product(2);
-  const int dy_row_size = dy.shape().product(2);
-  const Scratch<float> scratch(int64_t{dy_row_size} * thread_count());
-  const int64_t cycles = dy_row_size * (int64_t{2} + dy.dim(1) / height);
-  parallel_for(dx.dim(0) * height, cycles, [&](int begin, int end, int thread) {
-    for (int row = begin; row < end; ++row) {
-      float* sum = scratch.data() + thread * dy_row_size;
-      const float* image_dy = dy.data() + row / height * dy.dim(1) * dy_row_size;
-      if (!collect_rows(taps.rows(), row % height * dx_row_size, image_dy, dy_row_size, sum))
-        continue;
-      float* target = dx.mutable_data() + row * dx_row_size;
-      for (const Tap& column : taps.columns()) {
-        add_scaled(target + column.low, sum, 1 - column.weight, channels);
-        if (column.weight != 0) add_scaled(target + column.high, sum, column.weight, channels);
-        sum += channels;
-      }
-    }
-  });
-  return dx;
+  const Taps taps(shape, dy.shape(), alignment, interpolation);
+  // Along an axis, a pixel is read by the outputs on both sides of it.
+  const int zoom = std::max(ceil_div(dy.dim(1), shape[1]), ceil_div(dy.dim(2), shape[2]));
+  return accumulate(shape, int64_t{2} * zoom, [&](auto* dx) { add_resized(taps, dy, shape, dx); });
 }
 
 template <Interpolation kInterpolation>

@@ -6,7 +6,7 @@
 #include <limits>
 
 #include "core/parallel.h"
-#include "simd/accumulate.h"
+#include "ops/accumulator.h"
 #include "simd/vec.h"
 
 namespace wasmgrad {
@@ -191,7 +191,7 @@ void read_samples(const Sampler& sampler, std::span<const Point> points, const f
 }
 
 void add_samples(const Sampler& sampler, std::span<const Point> points, const float* dy,
-                 float* image) {
+                 double* image) {
   const int channels = sampler.columns().stride;
   const float y_base = sampler.rows().base();
   const float x_base = sampler.columns().base();
@@ -248,8 +248,10 @@ Tensor warp_images(const Warp& warp, const Tensor& images, std::span<const doubl
 
 Tensor warp_gradient(const Warp& warp, const Tensor& dy) {
   require_shape(dy, warp.output, "dy");
-  Tensor dx = Tensor::zeros(DType::kFloat32, warp.images);
-  if (dx.size() == 0 || dy.size() == 0) return dx;
+  const int size = warp.images.product();
+  if (size == 0 || dy.size() == 0) return Tensor::zeros(DType::kFloat32, warp.images);
+  // Any number of samples may fall on one pixel, so the sums are doubles.
+  const Scratch<double> dx = zeroed_doubles(size);
   // Items that may share an image stay on one thread, in order.
   const int parts = warp.image_indices == nullptr ? dy.dim(0) : 1;
   const int rows = dy.dim(0) / parts * dy.dim(1);
@@ -257,10 +259,10 @@ Tensor warp_gradient(const Warp& warp, const Tensor& dy) {
   parallel_for(parts, rows * cycles_per_row(warp), [&](int begin, int end) {
     for_each_stretch(warp, begin * rows, end * rows,
                      [&](std::span<const Point> points, int image, int output) {
-                       add_samples(sampler, points, dy.data() + output, dx.mutable_data() + image);
+                       add_samples(sampler, points, dy.data() + output, dx.data() + image);
                      });
   });
-  return dx;
+  return rounded_to_float(dx.data(), warp.images);
 }
 
 }  // namespace wasmgrad

@@ -7,7 +7,7 @@
 namespace wasmgrad {
 namespace {
 
-Winners dilate(const Call& call, Among among) {
+Winners dilate(const Call& call, Operand operand) {
   const Tensor& x = call.input(0);
   const Tensor& filter = call.input(1);
   require_rank(filter, 3, "filter");
@@ -15,27 +15,27 @@ Winners dilate(const Call& call, Among among) {
   require(filter.dim(2) == window.channels, "x has {} channels, but the filter has {}",
           window.channels, filter.dim(2));
   const DType dtype = promote(promote(x.dtype(), filter.dtype()), DType::kInt32);
-  return find_winners(window, cast(x, dtype), cast(filter, dtype), among);
+  return find_winners(window, cast(x, dtype), cast(filter, dtype), operand);
 }
 
-const Shape& shape_of(const Call& call, Among among) {
-  return call.input(among == Among::kInput ? 0 : 1).shape();
+const Shape& shape_of(const Call& call, Operand operand) {
+  return call.input(operand == Operand::kInput ? 0 : 1).shape();
 }
 
-Tensor dilation(const Call& call) { return dilate(call, Among::kInput).values; }
+Tensor dilation(const Call& call) { return dilate(call, Operand::kInput).values; }
 
-template <Among kAmong>
+template <Operand kOperand>
 Tensor gradient(const Call& call) {
-  const Tensor positions = dilate(call, kAmong).positions;
-  require_shape(call.input(2), positions.shape(), "dy");
-  return add_at(positions, as_float(call.input(2)), shape_of(call, kAmong), kAmong);
+  const Winners winners = dilate(call, kOperand);
+  require_shape(call.input(2), winners.positions.shape(), "dy");
+  return add_to_winners(winners, as_float(call.input(2)), shape_of(call, kOperand));
 }
 
 // The adjoint of `gradient`: here dy has the shape of x or of the filter.
-template <Among kAmong>
+template <Operand kOperand>
 Tensor second_gradient(const Call& call) {
-  require_shape(call.input(2), shape_of(call, kAmong), "dy");
-  return take_at(dilate(call, kAmong).positions, as_float(call.input(2)));
+  require_shape(call.input(2), shape_of(call, kOperand), "dy");
+  return gather_winners(dilate(call, kOperand), as_float(call.input(2)));
 }
 
 constexpr Kernel declare(const char* name, Input dy, KernelBody body) {
@@ -49,10 +49,10 @@ constexpr Input kDy{"dy", kRealOrBool};
 
 constexpr Kernel kKernels[] = {
     declare("Dilation2D", {}, dilation),
-    declare("Dilation2DBackpropInput", kDy, gradient<Among::kInput>),
-    declare("Dilation2DBackpropFilter", kDy, gradient<Among::kFilter>),
-    declare("Dilation2DBackpropInputGrad", kDy, second_gradient<Among::kInput>),
-    declare("Dilation2DBackpropFilterGrad", kDy, second_gradient<Among::kFilter>),
+    declare("Dilation2DBackpropInput", kDy, gradient<Operand::kInput>),
+    declare("Dilation2DBackpropFilter", kDy, gradient<Operand::kFilter>),
+    declare("Dilation2DBackpropInputGrad", kDy, second_gradient<Operand::kInput>),
+    declare("Dilation2DBackpropFilterGrad", kDy, second_gradient<Operand::kFilter>),
 };
 const Registration registration(kKernels);
 

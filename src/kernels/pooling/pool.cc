@@ -36,7 +36,8 @@ Tensor max_pool(const Call& call) {
 Tensors max_pool_with_argmax(const Call& call) {
   const Tensor& x = call.input(0);
   const bool includes_batch = call.attribute("includeBatchInIndex").flag();
-  const auto [values, positions] = find_winners(plan_pooling(call, x, 2), x);
+  const Winners winners = find_winners(plan_pooling(call, x, 2), x);
+  const Tensor& positions = winners.positions;
   if (!includes_batch && positions.size() > 0) {
     const int outputs = positions.shape().product(1);
     for (int image = 1; image < x.dim(0); ++image) {
@@ -45,7 +46,7 @@ Tensors max_pool_with_argmax(const Call& call) {
       for (int i = 0; i < outputs; ++i) position[i] = std::max(position[i] - start, -1);
     }
   }
-  return {values, positions};
+  return {winners.values, positions};
 }
 
 // Whether the windows are whole pairs, side by side from the first element. At most one is left.
@@ -111,7 +112,7 @@ Tensor max_pool_gradient(const Call& call) {
       halves(window.width)) {
     return halving_max_pool_gradient(window, x, dy);
   }
-  return add_at(find_winners(window, x).positions, dy, x.shape(), Among::kInput);
+  return add_to_winners(find_winners(window, x), dy, x.shape());
 }
 
 // The adjoint of max_pool_gradient: here dy has the input's shape.
@@ -119,7 +120,7 @@ template <int kRank>
 Tensor max_pool_second_gradient(const Call& call) {
   const Tensor& x = call.input(1);
   require_shape(call.input(0), x.shape(), "dy");
-  return take_at(find_winners(plan_pooling(call, x, kRank), x).positions, call.input(0));
+  return gather_winners(find_winners(plan_pooling(call, x, kRank), x), call.input(0));
 }
 
 template <int kRank>

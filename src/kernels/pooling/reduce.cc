@@ -2,31 +2,58 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
+#include "kernels/pooling/overlap.h"
 #include "kernels/pooling/spans.h"
-#include "simd/accumulate.h"
+#include "ops/accumulator.h"
+#include "ops/mean_overflow.h"
 #include "simd/vec.h"
-#include "xnn/pooling.h"
+#include "simd/wide.h"
 
 namespace wasmgrad {
 namespace {
 
 struct Max {
-  static constexpr bool kRounds = false;
+  static constexpr bool kIsLongSum = false;
   static constexpr float kIdentity = -kInfinity;
   static Vec combine(Vec total, Vec x) { return at_least(total, x); }
   static Vec finish(Vec total, Vec) { return total; }
 };
 
 struct Mean {
-  static constexpr bool kRounds = true;  // So each row is summed apart, to keep the digits.
+  static constexpr bool kIsLongSum = false;
   static constexpr float kIdentity = -0.0F;
   static Vec combine(Vec total, Vec x) { return total + x; }
   static Vec finish(Vec total, Vec share) { return total * share; }
 };
 
+// For more than kMaxFloatTerms taps. Pieces of the window are summed as floats, and the pieces'
+// sums as doubles.
+struct LongMean : Mean {
+  static constexpr bool kIsLongSum = true;
+};
+
+struct DoubleSum {
+  Wide low = 0;
+  Wide high = 0;
+
+  [[gnu::noinline]] void add(Vec x) {
+    low += widen_low(x);
+    high += widen_high(x);
+  }
+  Vec rounded() const { return __builtin_shufflevector(narrow(low), narrow(high), 0, 1, 4, 5); }
+};
+
 float share_of_each_tap(const Span& span) {
   return span.taps() == 0 ? 0 : 1 / static_cast<float>(span.taps());
+}
+
+// With a stride of 1, the pixels of a span read consecutive elements, as the channels of one wide
+// pixel would. Treating them as that fills every vector, however few the channels are.
+Span flattened(Span span) {
+  if (span.pixel_step == span.channels) span.channels *= std::exchange(span.pixels, 1);
+  return span;
 }
 
 // Windows of kSide by kSide, unrolled. With kPixels above 1, each begins one column after the last,
@@ -63,7 +90,7 @@ int reduce_squares(const Span span, int pixel, const float* x, float* y) {
 struct Group {
   int input_step;
   int output_step;
-  int lanes;  // To store, of each.
+  int lanes;  // How many lanes of each vector are stored.
 };
 
 template <typename Op, int kVectors>
@@ -71,50 +98,59 @@ template <typename Op, int kVectors>
                                                 const float* x, float* y) {
   std::array<Vec, kVectors> totals;
   totals.fill(Op::kIdentity);
+  std::array<DoubleSum, Op::kIsLongSum ? kVectors : 0> long_sums;
+  int room = kMaxFloatTerms;
   for (int plane = 0; plane < span.planes.count; ++plane) {
     for (int row = 0; row < span.rows.count; ++row) {
       const float* tap = x + plane * span.planes.step + row * span.rows.step;
-      std::array<Vec, kVectors> parts = totals;
-      if (Op::kRounds) parts.fill(Op::kIdentity);
 #pragma clang loop unroll(disable)
       for (int left = span.columns.count; left > 0; --left, tap += span.columns.step) {
         for (int v = 0; v < kVectors; ++v) {
-          parts[v] = Op::combine(parts[v], load(tap + v * group.input_step));
+          totals[v] = Op::combine(totals[v], load(tap + v * group.input_step));
         }
-      }
-      for (int v = 0; v < kVectors; ++v) {
-        totals[v] = Op::kRounds ? Op::combine(totals[v], parts[v]) : parts[v];
+        if (Op::kIsLongSum && --room == 0) [[unlikely]] {
+          for (int v = 0; v < kVectors; ++v) long_sums[v].add(std::exchange(totals[v], 0));
+          room = kMaxFloatTerms;
+        }
       }
     }
   }
   for (int v = 0; v < kVectors; ++v) {
+    if constexpr (Op::kIsLongSum) totals[v] += long_sums[v].rounded();
     store_first(y + v * group.output_step, Op::finish(totals[v], share), group.lanes);
   }
 }
 
+// Blocks of channels go window by window, and the channels that are left go several windows at
+// once.
 template <typename Op>
-void reduce_any(const Span span, const float* x, float* y) {
-  constexpr int kWide = 4;
+void reduce_any(Span span, const float* x, float* y) {
+  constexpr int kVectors = 4;
+  constexpr int kBlock = kVectors * kLanes;
+  // The innermost loop should be a long one.
+  if (span.columns.count == 1) std::swap(span.rows, span.columns);
   const Vec share = share_of_each_tap(span);
-  const int wide_channels = span.channels - span.channels % (kWide * kLanes);
-  for (int pixel = 0; pixel < span.pixels && wide_channels > 0; ++pixel) {
-    constexpr Group kChannels{kLanes, kLanes, kLanes};
+  const int in_blocks = span.channels - span.channels % kBlock;
+  for (int pixel = 0; pixel < span.pixels && in_blocks > 0; ++pixel) {
+    constexpr Group kChannels{.input_step = kLanes, .output_step = kLanes, .lanes = kLanes};
     const float* source = x + pixel * span.pixel_step;
     float* target = y + pixel * span.channels;
     int c = 0;
-    for (; c <= wide_channels - 2 * kWide * kLanes; c += 2 * kWide * kLanes) {
-      reduce_group<Op, 2 * kWide>(span, kChannels, share, source + c, target + c);
+    for (; !Op::kIsLongSum && c <= in_blocks - 2 * kBlock; c += 2 * kBlock) {
+      reduce_group<Op, 2 * kVectors>(span, kChannels, share, source + c, target + c);
     }
-    if (c < wide_channels) reduce_group<Op, kWide>(span, kChannels, share, source + c, target + c);
+    for (; c < in_blocks; c += kBlock) {
+      reduce_group<Op, kVectors>(span, kChannels, share, source + c, target + c);
+    }
   }
-  for (int c = wide_channels; c < span.channels; c += kLanes) {
+  for (int c = in_blocks; c < span.channels; c += kLanes) {
     const Group group{span.pixel_step, span.channels, span.channels - c};
     for (int pixel = 0; pixel < span.pixels;) {
       const float* source = x + pixel * span.pixel_step + c;
       float* target = y + pixel * span.channels + c;
-      if (span.pixels - pixel >= kWide) {
-        reduce_group<Op, kWide>(span, group, share, source, target);
-        pixel += kWide;
+      if (span.pixels - pixel >= kVectors) {
+        reduce_group<Op, kVectors>(span, group, share, source, target);
+        pixel += kVectors;
       } else {
         reduce_group<Op, 1>(span, group, share, source, target);
         ++pixel;
@@ -124,35 +160,47 @@ void reduce_any(const Span span, const float* x, float* y) {
 }
 
 template <typename Op>
-void reduce_run(const Span& span, const float* x, float* y) {
+void reduce_span(const Span& span, const float* x, float* y) {
   const int side =
       span.planes.count == 1 && span.rows.count == span.columns.count ? span.rows.count : 0;
   if (side == 2) {
-    reduce_squares<Op, 2, 1>(span, 0, x, y);
-  } else if (side == 3) {
-    const bool overlap = span.pixel_step == span.columns.step;
-    reduce_squares<Op, 3, 1>(span, overlap ? reduce_squares<Op, 3, 2>(span, 0, x, y) : 0, x, y);
+    reduce_squares<Op, 2, 1>(flattened(span), 0, x, y);
+  } else if (side != 3) {
+    reduce_any<Op>(flattened(span), x, y);
+  } else if (span.pixel_step == span.columns.step && span.channels % kLanes == 0) {
+    reduce_squares<Op, 3, 1>(span, reduce_squares<Op, 3, 2>(span, 0, x, y), x, y);
   } else {
-    reduce_any<Op>(span, x, y);
+    reduce_squares<Op, 3, 1>(flattened(span), 0, x, y);
   }
 }
 
-Tensor reduce_windows(const Window& window, const Tensor& x, xnn::Pooling kind) {
-  Tensor y = Tensor::uninitialized(DType::kFloat32, window.output_shape(window.channels));
-  if (y.size() == 0 || xnn::try_pooling(kind, window, x, y)) return y;
-  const auto reduce = kind == xnn::Pooling::kMax ? reduce_run<Max> : reduce_run<Mean>;
+void average_span(const Span& span, const float* x, float* y) {
+  if (span.taps() <= kMaxFloatTerms) return reduce_span<Mean>(span, x, y);
+  reduce_any<LongMean>(flattened(span), x, y);
+}
+
+using SpanReducer = void (*)(const Span& span, const float* x, float* y);
+
+Tensor reduce_windows(const Window& window, const Tensor& x, SpanReducer reduce) {
+  const Shape shape = window.output_shape(window.channels);
+  if (checked_size(shape) == 0) return Tensor::uninitialized(DType::kFloat32, shape);
+  if (const auto passes = separate(window)) {
+    return reduce_windows(passes->rows, reduce_windows(passes->columns, x, reduce), reduce);
+  }
+  Tensor y = Tensor::uninitialized(DType::kFloat32, shape);
   for_each_span(window, Split::kRows, [&](const Span& span) {
     reduce(span, x.data() + span.input, y.mutable_data() + span.output);
   });
   return y;
 }
 
-void spread_run(const Span span, const float* dy, float* dx) {
+template <typename Sum>
+void spread_span(const Span span, const float* dy, Sum* dx) {
   const float share = share_of_each_tap(span);
   for (int plane = 0; plane < span.planes.count; ++plane) {
     for (int row = 0; row < span.rows.count; ++row) {
       for (int column = 0; column < span.columns.count; ++column) {
-        float* tap =
+        Sum* tap =
             dx + plane * span.planes.step + row * span.rows.step + column * span.columns.step;
         for (int pixel = 0; pixel < span.pixels; ++pixel) {
           add_scaled(tap + pixel * span.pixel_step, dy + pixel * span.channels, share,
@@ -166,20 +214,25 @@ void spread_run(const Span span, const float* dy, float* dx) {
 }  // namespace
 
 Tensor window_maxima(const Window& window, const Tensor& x) {
-  return reduce_windows(window, x, xnn::Pooling::kMax);
+  return reduce_windows(window, x, reduce_span<Max>);
 }
 
 Tensor window_means(const Window& window, const Tensor& x) {
-  return reduce_windows(window, x, xnn::Pooling::kAverage);
+  return without_overflow(
+      x, [&](const Tensor& values) { return reduce_windows(window, values, average_span); });
 }
 
 Tensor spread_over_windows(const Window& window, const Tensor& dy) {
-  Tensor dx = Tensor::zeros(DType::kFloat32, window.input_shape());
-  if (dx.size() == 0 || dy.size() == 0) return dx;
-  for_each_span(window, Split::kImages, [&](const Span& span) {
-    spread_run(span, dy.data() + span.output, dx.mutable_data() + span.input);
+  const Shape shape = window.input_shape();
+  if (shape.product() == 0 || dy.size() == 0) return Tensor::zeros(DType::kFloat32, shape);
+  if (const auto passes = separate(window)) {
+    return spread_over_windows(passes->columns, spread_over_windows(passes->rows, dy));
+  }
+  return accumulate(shape, windows_per_element(window), [&](auto* dx) {
+    for_each_span(window, Split::kImages, [&](const Span& span) {
+      spread_span(flattened(span), dy.data() + span.output, dx + span.input);
+    });
   });
-  return dx;
 }
 
 }  // namespace wasmgrad

@@ -1,6 +1,7 @@
 #include "kernels/pooling/spans.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "core/parallel.h"
 #include "simd/vec.h"
@@ -59,6 +60,13 @@ void walk_rows(const Window& window, int begin, int end, FunctionRef<void(const 
 }  // namespace
 
 void for_each_span(const Window& window, Split split, FunctionRef<void(const Span&)> body) {
+  // An image that is one pixel wide, such as a time series, lies in memory as one row does.
+  if (window.width.input == 1 && window.width.output == 1 && window.width.taps == 1 &&
+      window.height.output > 1) {
+    Window one_row = window;
+    std::swap(one_row.height, one_row.width);
+    return for_each_span(one_row, split, body);
+  }
   const int image_rows = window.depth.output * window.height.output;
   const int rows_per_item = split == Split::kImages ? image_rows : 1;
   const int vectors = rows_per_item * window.width.output * ceil_div(window.channels, kLanes);

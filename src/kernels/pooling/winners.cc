@@ -4,7 +4,9 @@
 #include <type_traits>
 
 #include "core/parallel.h"
+#include "kernels/pooling/overlap.h"
 #include "kernels/pooling/spans.h"
+#include "ops/accumulator.h"
 #include "ops/cast.h"
 #include "simd/vec.h"
 
@@ -18,7 +20,7 @@ struct Search {
   int32_t* values;
   int32_t* positions;
   int filter_row_size;
-  Among among;
+  Operand operand;
   bool last_wins;
   IVec lowest;
 };
@@ -63,7 +65,7 @@ void search_run(const Search search, const Span& given) {
               const int tap =
                   last_in_filter - row * search.filter_row_size - column * span.channels + c;
               value = plus(value, load<V>(search.filter + tap));
-              if (search.among == Among::kFilter) position = tap;
+              if (search.operand == Operand::kFilter) position = tap;
               if constexpr (std::is_same_v<V, Vec>) leads = is_nan(value);
             }
             leads |= value >= best;
@@ -91,7 +93,7 @@ IVec lowest_of(DType dtype) {
 
 }  // namespace
 
-Winners find_winners(const Window& window, const Tensor& x, const Tensor& filter, Among among) {
+Winners find_winners(const Window& window, const Tensor& x, const Tensor& filter, Operand operand) {
   const bool floats = x.dtype() == DType::kFloat32;
   const Tensor wide = floats ? x : cast(x, DType::kInt32);
   const Shape shape = window.output_shape(window.channels);
@@ -103,7 +105,7 @@ Winners find_winners(const Window& window, const Tensor& x, const Tensor& filter
                         .values = values.mutable_data<int32_t>(),
                         .positions = positions.mutable_data<int32_t>(),
                         .filter_row_size = filter ? filter.shape().product(1) : 0,
-                        .among = among,
+                        .operand = operand,
                         .last_wins = window.spatial_rank == 3,
                         .lowest = lowest_of(x.dtype())};
     const auto pooling = floats ? search_run<Vec, false> : search_run<IVec, false>;
@@ -111,10 +113,13 @@ Winners find_winners(const Window& window, const Tensor& x, const Tensor& filter
     const auto loop = filter ? dilation : pooling;
     for_each_span(window, Split::kRows, [&](const Span& span) { loop(search, span); });
   }
-  return {cast(values, x.dtype()), positions};
+  const int64_t max_wins =
+      operand == Operand::kInput ? windows_per_element(window) : shape.product(0, shape.size() - 1);
+  return {cast(values, x.dtype()), positions, operand, max_wins};
 }
 
-Tensor take_at(const Tensor& positions, const Tensor& values) {
+Tensor gather_winners(const Winners& winners, const Tensor& values) {
+  const Tensor& positions = winners.positions;
   Tensor y = Tensor::uninitialized(DType::kFloat32, positions.shape());
   parallel_for(y.size(), 2, [&](int begin, int end) {
     const int32_t* at = positions.data<int32_t>();
@@ -125,21 +130,20 @@ Tensor take_at(const Tensor& positions, const Tensor& values) {
   return y;
 }
 
-Tensor add_at(const Tensor& positions, const Tensor& dy, const Shape& shape, Among among) {
-  Tensor sums = Tensor::zeros(DType::kFloat32, shape);
-  if (dy.size() == 0) return sums;
-  // The images of a batch share a filter, but no input.
-  const int parts = among == Among::kInput ? dy.dim(0) : 1;
+Tensor add_to_winners(const Winners& winners, const Tensor& dy, const Shape& shape) {
+  if (dy.size() == 0) return Tensor::zeros(DType::kFloat32, shape);
+  // Threads can take whole images, unless these add into one filter.
+  const int parts = winners.operand == Operand::kInput ? dy.dim(0) : 1;
   const int part_size = dy.size() / parts;
-  parallel_for(parts, int64_t{2} * part_size, [&](int begin, int end) {
-    const int32_t* at = positions.data<int32_t>();
-    const float* source = dy.data();
-    float* target = sums.mutable_data();
-    for (int i = begin * part_size, last = end * part_size; i < last; ++i) {
-      if (at[i] >= 0) target[at[i]] += source[i];
-    }
+  return accumulate(shape, winners.max_wins, [&](auto* sums) {
+    parallel_for(parts, int64_t{2} * part_size, [&](int begin, int end) {
+      const int32_t* at = winners.positions.data<int32_t>();
+      const float* source = dy.data();
+      for (int i = begin * part_size, last = end * part_size; i < last; ++i) {
+        if (at[i] >= 0) sums[at[i]] += source[i];
+      }
+    });
   });
-  return sums;
 }
 
 }  // namespace wasmgrad

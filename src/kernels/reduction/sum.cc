@@ -1,5 +1,4 @@
 // Sums and means, and their adjoints, which broadcast.
-
 #include <algorithm>
 
 #include "core/copy.h"
@@ -8,6 +7,7 @@
 #include "core/parallel.h"
 #include "kernels/reduction/axes.h"
 #include "ops/cast.h"
+#include "ops/mean_overflow.h"
 #include "ops/reduce.h"
 #include "simd/vec.h"
 
@@ -66,7 +66,8 @@ Tensor mean(const Call& call) {
   if (x.dtype() != DType::kFloat32 && x.size() > 0) {
     return mean_of_ints(cast(x, DType::kInt32), plan);
   }
-  return divided_by_terms(sum(as_float(x), plan), plan);
+  return without_overflow(
+      as_float(x), [&](const Tensor& values) { return divided_by_terms(sum(values, plan), plan); });
 }
 
 // The attribute `shape` is that of the tensor that was reduced.
