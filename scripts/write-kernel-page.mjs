@@ -5,4 +5,10 @@ import {listKernels} from './lib/kernel-list.mjs';
 import {KERNEL_PAGE, kernelPage} from './lib/kernel-page.mjs';
 import {main} from './lib/process.mjs';
 
-await main(async () => fs.writeFileSync(KERNEL_PAGE, await kernelPage(await listKernels())));
+// The tests have no types, so the op table is imported in a way that tsc does not follow.
+const OP_TABLE = new URL('../tests/support/table.mjs', import.meta.url).href;
+
+await main(async () => {
+  const {rows} = await import(OP_TABLE);
+  fs.writeFileSync(KERNEL_PAGE, await kernelPage(await listKernels(rows)));
+});

@@ -4,6 +4,7 @@ import {binaryRules} from './rules/binary.js';
 import {complexRules} from './rules/complex.js';
 import {convolutionRules} from './rules/convolution.js';
 import {decompositionRules} from './rules/decomposition.js';
+import {declaredRules} from './rules/declared.js';
 import {imageRules} from './rules/image.js';
 import {indexingRules} from './rules/indexing.js';
 import {matmulRules} from './rules/matmul.js';
@@ -13,7 +14,6 @@ import {poolingRules} from './rules/pooling.js';
 import {raggedRules} from './rules/ragged.js';
 import {reductionRules} from './rules/reduction.js';
 import {sparseRules} from './rules/sparse.js';
-import {unaryRules} from './rules/unary.js';
 import {viewRules} from './rules/views.js';
 
 export const RULES: Rules = {
@@ -21,6 +21,7 @@ export const RULES: Rules = {
   ...complexRules,
   ...convolutionRules,
   ...decompositionRules,
+  ...declaredRules,
   ...imageRules,
   ...indexingRules,
   ...matmulRules,
@@ -30,6 +31,5 @@ export const RULES: Rules = {
   ...raggedRules,
   ...reductionRules,
   ...sparseRules,
-  ...unaryRules,
   ...viewRules,
 };

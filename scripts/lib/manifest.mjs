@@ -58,6 +58,31 @@ function signatureOf({name, inputs, attributes, multiple}) {
 }
 
 /**
+ * The kernel's declared gradients, in the form of DeclaredGradient. Throws on a bad declaration.
+ * @param {Kernel} forward
+ * @param {Kernel[]} kernels
+ */
+export function declaredGradients(forward, kernels) {
+  const namesOf = (/** @type {Kernel} */ {inputs}) => inputs.map(({name}) => name);
+  return forward.inputs.flatMap(({name: of, gradient}) => {
+    if (!gradient) return [];
+    const problem = (/** @type {string} */ text) =>
+      new Error(`${forward.name} declares the gradient kernel ${gradient.kernel}, which ${text}`);
+    const kernel = kernels.find(({name}) => name === gradient.kernel);
+    if (!kernel) throw problem('is not registered');
+    if (kernel.inputs.length !== gradient.reads.length + 1) {
+      throw problem(`does not take dy and ${gradient.reads.length} more inputs`);
+    }
+    const reads = gradient.reads.map((name) => {
+      if (namesOf(forward).includes(name)) return name;
+      if (name === 'y') return null;
+      throw problem(`reads ${name}: that is neither an input nor y`);
+    });
+    return {of, kernel: kernel.name, inputs: namesOf(kernel), reads};
+  });
+}
+
+/**
  * Writes js/generated/manifest.ts for the glue, and build/manifest.json for tests and docs.
  * @param {string} binary
  */
@@ -69,6 +94,10 @@ export function generateManifest(binary) {
 
   const namesWith = (/** @type {keyof Kernel['traits']} */ trait) =>
     kernels.filter(({traits}) => traits[trait]).map(({name}) => name);
+  const gradients = kernels.flatMap((kernel) => {
+    const declared = declaredGradients(kernel, kernels);
+    return declared.length > 0 || kernel.traits.zeroGradient ? [[kernel.name, declared]] : [];
+  });
   /** Each constant's name, type and value. */
   const exported = [
     ['VERSION', 'string', version],
@@ -79,6 +108,7 @@ export function generateManifest(binary) {
     ['ELEMENTWISE_KERNELS', 'readonly string[]', namesWith('elementwise')],
     ['RANDOM_KERNELS', 'readonly string[]', namesWith('random')],
     ['DATA_DEPENDENT_SHAPE_KERNELS', 'readonly string[]', namesWith('dataDependentShape')],
+    ['DECLARED_GRADIENTS', 'Record<string, DeclaredGradient[]>', Object.fromEntries(gradients)],
   ];
   fs.mkdirSync(path.join(root, 'js/generated'), {recursive: true});
   fs.writeFileSync(
@@ -93,6 +123,16 @@ export type Signature = readonly [
   attributes: readonly string[],
   returnsArray: boolean,
 ];
+
+/** The kernel that computes the gradient of one input. */
+export interface DeclaredGradient {
+  readonly of: string;
+  readonly kernel: string;
+  /** The names of that kernel's inputs. The first is for dy. */
+  readonly inputs: readonly string[];
+  /** The forward call's tensors that go into the other inputs. Null stands for its output. */
+  readonly reads: readonly (string | null)[];
+}
 
 ${exported.map(([name, type, value]) => `export const ${name}: ${type} = ${JSON.stringify(value)};`).join('\n')}
 `,

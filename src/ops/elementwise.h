@@ -3,7 +3,8 @@
 //   value            the function of float32 lanes
 //   int_value        its int32 form, if it keeps integers. An unsigned form wraps on overflow.
 //   complex_value    its complex64 form, if it has one
-//   gradient         dy times the slope. With two inputs there is one for each.
+//   gradient         dy times the slope. With two inputs there is one for each. Its kernel adds the
+//                    rule that a zero dy gives zero.
 //   kSaves           what `gradient` reads after dy: the input "x" or the output "y"
 //
 // A loop may call a functor directly, as in functor::Relu::value(x). `apply` runs one over tensors,
@@ -61,6 +62,11 @@ struct Multiply : Cheap {
   static ComplexVec complex_value(ComplexVec a, ComplexVec b) {
     return {a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re};
   }
+};
+
+// Zero times anything is zero here, even times infinity or NaN. Higher-order gradients use it.
+struct MultiplyOrZero : Cheap {
+  static Vec value(Vec a, Vec b) { return keep((a != 0) & (b != 0), a * b); }
 };
 
 struct Neg : Cheap {

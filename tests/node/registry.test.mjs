@@ -4,14 +4,16 @@ import fs from 'node:fs';
 import {createRequire} from 'node:module';
 import {it} from 'node:test';
 
+import {GLUE_INPUTS} from '../../scripts/lib/glue-inputs.mjs';
 import {listKernels, loadGradientTable} from '../../scripts/lib/kernel-list.mjs';
 import {KERNEL_PAGE, kernelPage} from '../../scripts/lib/kernel-page.mjs';
+import {declaredGradients, readManifest} from '../../scripts/lib/manifest.mjs';
 import {range} from '../support/arrays.mjs';
 import {Random} from '../support/random.mjs';
 import {rows} from '../support/table.mjs';
 
 const tf = createRequire(import.meta.url)('@tensorflow/tfjs');
-const kernels = await listKernels();
+const kernels = await listKernels(rows);
 const {RULES} = await loadGradientTable();
 
 const namesOf = (entries) => entries.map(({name}) => name);
@@ -24,7 +26,7 @@ it('no kernel of the cpu backend is missing', () => {
   assert.deepEqual(missing(ofCpu, namesOf(kernels)), []);
 });
 
-it('every stock gradient has a row in the gradient table', () => {
+it('every stock gradient has a rule in the gradient table', () => {
   const stock = [...globalThis._tfGlobals.get('gradRegistry').keys()];
   assert.equal(stock.length, 101);
   assert.deepEqual(missing(stock, Object.keys(RULES)), []);
@@ -59,6 +61,36 @@ it('every gradient has a row in the op table that checks it', () => {
     ),
     [],
   );
+});
+
+it('the op table tests exactly the dtypes that the glue kernels declare', () => {
+  for (const [kernel, declared] of Object.entries(GLUE_INPUTS)) {
+    const random = new Random(kernel);
+    const samples = rows
+      .filter((row) => row.kernel === kernel)
+      .flatMap((row) => range(100).map(() => row.sample(random).inputs));
+    assert.deepEqual(Object.keys(samples[0]).sort(), Object.keys(declared).sort(), kernel);
+    for (const [name, dtypes] of Object.entries(declared)) {
+      const tested = samples.flatMap((inputs) => inputs[name]).map(({dtype}) => dtype);
+      assert.deepEqual(new Set(tested), new Set(dtypes), `${kernel}: ${name}`);
+    }
+  }
+});
+
+it('a rule saves what its kernel declares', () => {
+  const saves = ({savesInputs, savesOutputs}) => [...savesInputs, ...(savesOutputs ? ['y'] : [])];
+  const expected = {Acosh: ['x'], Neg: [], Pow: ['a', 'b', 'y'], Relu: ['y'], Relu6: ['x']};
+  for (const [name, saved] of Object.entries(expected)) assert.deepEqual(saves(RULES[name]), saved);
+});
+
+it('the build refuses a gradient that is declared wrongly', () => {
+  const declare = (kernel, ...reads) => {
+    const forward = {name: 'Cube', inputs: [{name: 'x', gradient: {kernel, reads}}]};
+    return () => declaredGradients(forward, readManifest().kernels);
+  };
+  assert.throws(declare('CubeGrad', 'x'), /CubeGrad, which is not registered/);
+  assert.throws(declare('SinGrad', 'x', 'y'), /does not take dy and 2 more inputs/);
+  assert.throws(declare('SinGrad', 'a'), /reads a/);
 });
 
 it('docs/kernels.md is current', async () => {

@@ -80,12 +80,14 @@ export const rows = [
   ring('Add', (a, b) => a + b, {takesComplex: true}),
   ring('Sub', (a, b) => a - b, {takesComplex: true, cases: LAYOUTS}),
   ring('Multiply', (a, b) => a * b, {takesComplex: true}),
+  elementwise('MultiplyOrZero', AB, (a, b) => (a === 0 || b === 0 ? 0 : a * b)),
   ring('SquaredDifference', (a, b) => (a - b) * (a - b)),
   gradient('SquaredDifferenceGrad', AB, (a, b) => 2 * (a - b)),
 
   elementwise('RealDiv', QUOTIENT, (a, b) => a / b, {
     cases: [{inputs: {a: array([2], [7, -1], 'int32'), b: array([], [2], 'int32')}}],
   }),
+  gradient('RealDivGradA', {b: POSITIVE}, (b) => 1 / b),
   gradient('RealDivGradB', QUOTIENT, (a, b) => -a / (b * b)),
   elementwise('FloorDiv', QUOTIENT, floorDiv, {
     // The float32 nearest to 0.1 is a little above it.

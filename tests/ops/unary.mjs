@@ -8,6 +8,7 @@ const WIDE = [-8, 8];
 // The slopes that fused kernels take from the output.
 const SLOPE_AT_OUTPUT = {
   Elu: (y) => (y >= 0 ? 1 : y + 1),
+  Exp: (y) => y,
   Reciprocal: (y) => -y * y,
   Rsqrt: (y) => -0.5 * y ** 3,
   Sigmoid: (y) => y * (1 - y),
@@ -20,8 +21,6 @@ function smooth([name, {value, slope, domain = ANY}]) {
   const forward = elementwise(name, {x: domain}, (x) => value(x), {
     cases: [{inputs: {x: ints([1, 2])}}],
   });
-  // These two use Multiply and RealDiv.
-  if (name === 'Exp' || name === 'Log') return [forward];
   const [saved, factor] = name in SLOPE_AT_OUTPUT ? ['y', SLOPE_AT_OUTPUT[name]] : ['x', slope];
   const gradient = elementwise(
     `${name}Grad`,
@@ -66,7 +65,9 @@ export const rows = [
 
   elementwise('Neg', {x: ANY}, (x) => -x, {...KEEPS_DTYPE, takesComplex: true}),
   elementwise('Square', {x: ANY}, (x) => x * x, {...KEEPS_DTYPE, exact: (x) => x * x}),
-  elementwise('SquareGrad', {dy: ANY, x: ANY}, (dy, x) => 2 * x * dy, {noGradient: FUSED}),
+  elementwise('SquareGrad', {dy: ANY, x: ANY}, (dy, x) => (dy === 0 ? 0 : 2 * x * dy), {
+    noGradient: FUSED,
+  }),
 
   ...piecewiseLinear('Abs', Math.abs, (x) => (x > 0 ? 1 : -1)),
   ...piecewiseLinear(

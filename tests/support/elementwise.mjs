@@ -4,7 +4,7 @@ import {array, floats, ints, ones, range, strings, zip} from './arrays.mjs';
 export const INT_MIN = -(2 ** 31);
 export const INT_MAX = 2 ** 31 - 1;
 const INT_EDGES = [INT_MIN, INT_MIN + 1, -7, -2, -1, 0, 1, 2, 7, 2 ** 24 + 1, INT_MAX];
-const FLOAT_EDGES = [-Infinity, -2.5, -1, -0.5, 0, 0.5, 1, 1.5, 2, 6, Infinity, NaN];
+export const FLOAT_EDGES = [-Infinity, -2.5, -1, -0.5, 0, 0.5, 1, 1.5, 2, 6, Infinity, NaN];
 
 export const FUSED = 'a fused gradient kernel, which higher orders do not call';
 
@@ -22,7 +22,7 @@ function stored(value, dtype) {
 }
 
 /** Inputs that broadcast to every combination of the values. */
-function combinations(names, values, dtype) {
+export function combinations(names, values, dtype) {
   const along = (axis) => range(names.length).map((i) => (i === axis ? values.length : 1));
   return Object.fromEntries(names.map((name, axis) => [name, array(along(axis), values, dtype)]));
 }

@@ -5,8 +5,7 @@ import type {Tensor} from '@tensorflow/tfjs-core';
 import {DEFAULT_LEAKY_RELU_ALPHA} from '../../generated/manifest.js';
 import {kernel, reshaped, sumTo} from '../rule.js';
 import type {Backward, Gradients, Rule} from '../rule.js';
-import {binaryRules} from './binary.js';
-import {unaryRules} from './unary.js';
+import {declaredRules} from './declared.js';
 
 interface FusedAttrs {
   activation?: string;
@@ -46,8 +45,7 @@ function throughActivation(
   const own = {alpha: attrs.leakyreluAlpha ?? DEFAULT_LEAKY_RELU_ALPHA};
   const y = kernel(activation, inputs, own);
   const shapes = Object.fromEntries(Object.entries(inputs).map(([name, t]) => [name, t.shape]));
-  const row = {...unaryRules, ...binaryRules}[activation];
-  return row.gradients({
+  return declaredRules[activation].gradients({
     dy,
     dys,
     saved: inputs,

@@ -31,13 +31,15 @@ constexpr Kernel kKernels[] = {
     {"AddN", {{"tensors", kNumeric, Arity::kList}}, {}, add_n, kElementwise},
     binary<Sub>("Sub"),
     binary<Multiply>("Multiply"),
+    binary<MultiplyOrZero>("MultiplyOrZero", {"MultiplyOrZero", {"b"}}, {"MultiplyOrZero", {"a"}}),
     unary<Neg>("Neg", {"Neg"}),
 
     binary<SquaredDifference>("SquaredDifference", {"SquaredDifferenceGrad", {"a", "b"}},
                               {"SquaredDifferenceGrad", {"b", "a"}}),
     gradient_kernel<SquaredDifference::gradient_a>("SquaredDifferenceGrad", {"a", "b"}),
 
-    binary<RealDiv>("RealDiv", {"RealDiv", {"b"}}, {"RealDivGradB", {"a", "b"}}),
+    binary<RealDiv>("RealDiv", {"RealDivGradA", {"b"}}, {"RealDivGradB", {"a", "b"}}),
+    gradient_kernel<RealDiv::gradient_a, RealDiv::kCycles>("RealDivGradA", {"b"}),
     gradient_kernel<RealDiv::gradient_b, 2 * RealDiv::kCycles>("RealDivGradB", {"a", "b"}),
 
     with_zero_gradient(binary<FloorDiv>("FloorDiv")),

@@ -47,9 +47,21 @@ Tensor value_body(const Call& call) {
   }
 }
 
-// The MapFunction of one of a functor's gradients.
+// A zero dy contributes zero, even where the slope is infinite or undefined. So a branch that
+// `where` leaves out, such as the root of a negative number, cannot spoil a gradient with NaN.
+template <auto kGradient>
+struct MaskedByDy;
+
+template <typename... Saved, Vec (*kGradient)(Vec, Saved...)>
+struct MaskedByDy<kGradient> {
+  static Vec gradient(Vec dy, Saved... saved) {
+    [[clang::always_inline]] return keep(dy != 0, kGradient(dy, saved...));
+  }
+};
+
+// The MapFunction of one of a functor's gradients. Every elementwise gradient kernel runs one.
 template <auto kGradient, int kCycles = functor::Cheap::kCycles>
-inline constexpr MapFunction kMappedGradient = kMapped<kGradient, kCycles>;
+inline constexpr MapFunction kMappedGradient = kMapped<MaskedByDy<kGradient>::gradient, kCycles>;
 
 template <auto kGradient, int kCycles>
 Tensor gradient_body(const Call& call) {

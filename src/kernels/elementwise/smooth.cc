@@ -17,7 +17,9 @@ constexpr KernelWithGradient kPairs[] = {
     differentiable<Cosh>("Cosh", "CoshGrad"),
     differentiable<Elu>("Elu", "EluGrad"),
     differentiable<Erf>("Erf", "ErfGrad"),
+    differentiable<Exp>("Exp", "ExpGrad"),
     differentiable<Expm1>("Expm1", "Expm1Grad"),
+    differentiable<Log>("Log", "LogGrad"),
     differentiable<Log1p>("Log1p", "Log1pGrad"),
     differentiable<Reciprocal>("Reciprocal", "ReciprocalGrad"),
     differentiable<Rsqrt>("Rsqrt", "RsqrtGrad"),
@@ -34,8 +36,6 @@ constexpr KernelWithGradient kPairs[] = {
 const Registration pair_registration(kPairs);
 
 constexpr Kernel kKernels[] = {
-    unary<Exp>("Exp", {"Multiply", {Exp::kSaves}}),
-    unary<Log>("Log", {"RealDiv", {Log::kSaves}}),
     gradient_kernel<LogSigmoid::gradient, LogSigmoid::kCycles>("LogSigmoidGrad",
                                                                {LogSigmoid::kSaves}),
 };
