@@ -15,6 +15,18 @@ type Values = backend_util.BackendValues;
 const FUSION_FLAG = 'WASMGRAD_FUSION_THRESHOLD';
 env().registerFlag(FUSION_FLAG, () => 16384);
 
+/** Whether 3×3 convolutions may use Winograd's method: see docs/accuracy.md. */
+const WINOGRAD_FLAG = 'WASMGRAD_WINOGRAD';
+env().registerFlag(
+  WINOGRAD_FLAG,
+  () => true,
+  (enabled) => {
+    for (const backend of Object.values(engine().registry)) {
+      if (backend instanceof WasmgradBackend) backend.module.exports.enable_winograd(!!enabled);
+    }
+  },
+);
+
 export interface WasmgradMemoryInfo extends MemoryInfo {
   unreliable: boolean;
   /** Bytes of the heap that hold tensors and the thread pool. */
@@ -35,6 +47,7 @@ export class WasmgradBackend extends KernelBackend {
     super();
     this.running = {module, onDispose};
     module.exports.fuse_from(env().getNumber(FUSION_FLAG));
+    module.exports.enable_winograd(env().getBool(WINOGRAD_FLAG));
   }
 
   get module(): WasmModule {

@@ -13,6 +13,7 @@ export interface Exports {
   finish_large_call(): void;
   finish_deferred(): number;
   fuse_from(elements: number): void;
+  enable_winograd(enabled: boolean): void;
   create_buffer(bytes: number): Pointer;
   buffer_data(buffer: Pointer): Pointer;
   release_buffer(buffer: Pointer): void;

@@ -22,6 +22,7 @@
 #include "core/kernel.h"
 #include "core/limits.h"
 #include "core/memory.h"
+#include "linalg/winograd.h"
 #include "message.h"
 
 namespace wasmgrad {
@@ -174,6 +175,8 @@ EMSCRIPTEN_KEEPALIVE bool finish_deferred() {
 EMSCRIPTEN_KEEPALIVE void fuse_from(double elements) {
   set_fusion_threshold(static_cast<int>(std::fmin(std::fmax(elements, 0), kMaxElements)));
 }
+
+EMSCRIPTEN_KEEPALIVE void enable_winograd(bool enabled) { winograd::set_enabled(enabled); }
 
 // Frees the heap blocks of a call with very many tensors, once the glue has read its reply.
 EMSCRIPTEN_KEEPALIVE void finish_large_call() {

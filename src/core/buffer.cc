@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <new>
 
-#include "core/cache.h"
 #include "core/memory.h"
 
 namespace wasmgrad {
@@ -58,8 +57,14 @@ Buffer::Buffer(size_t bytes)
 void Buffer::release() noexcept {
   if (--references_ > 0) return;
   if (kGuarded && !has_pattern(data_, bytes_, bytes_ + kOverreadBytes)) __builtin_trap();
-  if (watched_) evict_from_cache(id_);
+  renew();
   deallocate(this);
+}
+
+void Buffer::renew() noexcept {
+  while (cache_record_.entries != nullptr) delete cache_record_.entries;
+  cache_record_ = {};
+  id_ = ++last_id;
 }
 
 BufferRef::~BufferRef() {

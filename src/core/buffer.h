@@ -9,8 +9,24 @@ namespace wasmgrad {
 // Vector loops may read this far past the end of any buffer. They never write there.
 inline constexpr int kOverreadBytes = 64;
 
-// A reference-counted block of 16-byte aligned bytes. Once a kernel has returned it, its contents
-// never change, so its id stands for them in a cache. Ids are never reused.
+// Something that was made from a buffer's contents, and is deleted with them. Its destructor takes
+// it out of the buffer's list.
+struct Attachment {
+  virtual ~Attachment() = default;
+
+  Attachment* next = nullptr;
+};
+
+// What the cache of packed weights keeps with each buffer: see cache.cc.
+struct CacheRecord {
+  uint64_t last_use = 0;
+  Attachment* entries = nullptr;
+  uint16_t first_use_hash = 0;
+  bool is_reused = false;
+};
+
+// A reference-counted block of 16-byte aligned bytes. Once a kernel has returned it, its id stands
+// for its contents, which do not change. Ids are never reused.
 class Buffer {
  public:
   // Uninitialised, with one reference.
@@ -24,17 +40,20 @@ class Buffer {
   size_t bytes() const { return bytes_; }
   uint64_t id() const { return id_; }
 
-  // From now on the cache hears of this buffer's disposal. False at the first call only.
-  bool watch() { return std::exchange(watched_, true); }
+  // Lets the holder of the only reference overwrite the contents. It gives the buffer a new id, and
+  // evicts what was cached from the old contents.
+  void renew() noexcept;
+
+  CacheRecord& cache_record() { return cache_record_; }
 
  private:
   explicit Buffer(size_t bytes);
 
   uint64_t id_;
+  CacheRecord cache_record_;
   std::byte* data_;
   size_t bytes_;
   int references_ = 1;
-  bool watched_ = false;
 };
 
 // Owns one reference to a buffer, or none.

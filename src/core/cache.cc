@@ -1,99 +1,142 @@
 #include "core/cache.h"
 
+#include <algorithm>
 #include <utility>
 
+#include "core/error.h"
 #include "core/memory.h"
 
 namespace wasmgrad {
 namespace {
 
-struct Entry {
-  const void* kind;
-  uint64_t weights_id;
-  uint64_t bias_id;
-  CacheParameters parameters;
-  std::shared_ptr<void> value;
-  size_t bytes;
-  uint64_t last_use;
-  std::unique_ptr<Entry> next;
-};
+// Keeps a lookup short, and bounds the entries that a changing bias leaves behind.
+constexpr int kMaxEntriesPerBuffer = 8;
+// More than an entry's own bytes, and the headers of its allocations.
+constexpr size_t kEntryOverheadBytes = 1024;
 
-// Chained by the weights' id. No container here: one that grew could re-enter drop_caches.
-constexpr size_t kBuckets = 256;
-[[clang::no_destroy]] std::array<std::unique_ptr<Entry>, kBuckets> buckets;
-size_t entry_count = 0;
 size_t total_bytes = 0;
 uint64_t use_count = 0;
 
-void evict_if(FunctionRef<bool(const Entry&)> condition) {
-  if (entry_count == 0) return;
-  for (std::unique_ptr<Entry>& bucket : buckets) {
-    for (std::unique_ptr<Entry>* link = &bucket; *link != nullptr;) {
-      if (!condition(**link)) {
-        link = &(*link)->next;
-        continue;
-      }
-      const std::unique_ptr<Entry> entry = std::move(*link);
-      *link = std::move(entry->next);
-      --entry_count;
-      total_bytes -= entry->bytes;
-    }
+// It is in two lists: its buffer's, newest first, and the list of all entries in the order of their
+// last use. Neither allocates, so the allocator can drop entries at any time.
+struct Entry final : Attachment {
+  Entry(const void* kind, const CacheKey& key, std::shared_ptr<void> value)
+      : kind(kind), key(key), value(std::move(value)) {
+    next = std::exchange(key.weights->cache_record().entries, this);
+    append();
   }
+  Entry(const Entry&) = delete;
+
+  ~Entry() override {
+    Attachment** link = &key.weights->cache_record().entries;
+    while (*link != this) link = &(*link)->next;
+    *link = next;
+    remove();
+    total_bytes -= bytes;
+  }
+
+  void append() {
+    last_use = use_count;
+    newer = nullptr;
+    older = std::exchange(newest, this);
+    (older != nullptr ? older->newer : oldest) = this;
+  }
+
+  void remove() const {
+    (older != nullptr ? older->newer : oldest) = newer;
+    (newer != nullptr ? newer->older : newest) = older;
+  }
+
+  static inline Entry* oldest = nullptr;
+  static inline Entry* newest = nullptr;
+
+  const void* kind;
+  CacheKey key;
+  std::shared_ptr<void> value;
+  size_t bytes = 0;
+  uint64_t last_use;
+  Entry* older;
+  Entry* newer;
+};
+
+// Records a use of the weights. Returns whether they have ever repeated their first kind of use.
+bool record_use(const void* kind, const CacheKey& key) {
+  auto hash = static_cast<uint16_t>(reinterpret_cast<uintptr_t>(kind));
+  for (const int parameter : key.parameters) hash = hash * 31 + static_cast<uint32_t>(parameter);
+  CacheRecord& record = key.weights->cache_record();
+  if (std::exchange(record.last_use, ++use_count) == 0) {
+    record.first_use_hash = hash;
+  } else if (hash == record.first_use_hash) {
+    record.is_reused = true;
+  }
+  return record.is_reused;
 }
 
-void evict_least_recently_used() {
-  uint64_t oldest = use_count;
-  for (const std::unique_ptr<Entry>& bucket : buckets) {
-    for (const Entry* entry = bucket.get(); entry != nullptr; entry = entry->next.get()) {
-      if (entry->last_use < oldest) oldest = entry->last_use;
-    }
+bool has_room(uint64_t bytes) {
+  const uint64_t budget =
+      std::min<uint64_t>(kCacheBudgetBytes, (bytes_available() + total_bytes) / 2);
+  return total_bytes + bytes <= budget;
+}
+
+// Evicts only entries that have been idle since the newcomer's previous use. So a model that is
+// larger than the cache keeps the part that fits, where plain LRU would evict each entry just
+// before its next use.
+bool make_room(uint64_t bytes, uint64_t previous_use) {
+  if (bytes > kCacheBudgetBytes) return false;
+  while (!has_room(bytes)) {
+    if (Entry::oldest == nullptr || Entry::oldest->last_use > previous_use) return false;
+    delete Entry::oldest;
   }
-  evict_if([&](const Entry& entry) { return entry.last_use == oldest; });
+  return true;
+}
+
+std::shared_ptr<void> admit(const void* kind, const CacheKey& key,
+                            FunctionRef<std::shared_ptr<void>()> make) {
+  // Measured apart from the cache's own bytes, which an allocation in `make` may drop.
+  const size_t uncached_before = bytes_allocated() - total_bytes;
+  std::shared_ptr<void> value = make();
+  auto* entry = new Entry(kind, key, value);
+  entry->bytes = bytes_allocated() - total_bytes - uncached_before;
+  total_bytes += entry->bytes;
+  if (total_bytes > kCacheBudgetBytes) delete entry;
+  set_reclaimer(drop_caches);
+  return value;
 }
 
 }  // namespace
 
-std::shared_ptr<void> find_or_make(const void* kind, const CacheKey& key,
-                                   FunctionRef<std::shared_ptr<void>()> make) {
-  const uint64_t weights_id = key.weights->id();
-  const uint64_t bias_id = key.bias != nullptr ? key.bias->id() : 0;
-  std::unique_ptr<Entry>& bucket = buckets[weights_id % kBuckets];
-  for (Entry* entry = bucket.get(); entry != nullptr; entry = entry->next.get()) {
-    if (entry->weights_id == weights_id && entry->bias_id == bias_id && entry->kind == kind &&
-        entry->parameters == key.parameters) {
-      entry->last_use = ++use_count;
+std::shared_ptr<void> find_or_admit(const void* kind, const CacheKey& key, uint64_t bytes,
+                                    FunctionRef<std::shared_ptr<void>()> make) {
+  if (key.weights == nullptr) return nullptr;
+  const CacheRecord& record = key.weights->cache_record();
+  const uint64_t previous_use = record.last_use;
+  if (!record_use(kind, key)) return nullptr;
+
+  int count = 0;
+  for (Attachment* link = record.entries; link != nullptr; link = link->next) {
+    auto* entry = static_cast<Entry*>(link);
+    if (entry->kind == kind && entry->key.parameters == key.parameters &&
+        entry->key.bias_id == key.bias_id) {
+      entry->remove();
+      entry->append();
       return entry->value;
+    }
+    if (++count == kMaxEntriesPerBuffer) {
+      delete entry;
+      break;
     }
   }
 
-  // Measured apart from the cache's own bytes, which an allocation in `make` may drop.
-  const size_t uncached_before = bytes_allocated() - total_bytes;
-  std::shared_ptr<void> value = make();
-  auto entry = std::make_unique<Entry>(kind, weights_id, bias_id, key.parameters, value);
-  entry->bytes = bytes_allocated() - total_bytes - uncached_before;
-  if (entry->bytes > kCacheBudgetBytes) return value;
-
-  while (total_bytes + entry->bytes > kCacheBudgetBytes || entry_count >= kCacheBudgetEntries) {
-    evict_least_recently_used();
+  if (!make_room(bytes + kEntryOverheadBytes, previous_use)) return nullptr;
+  try {
+    return admit(kind, key, make);
+  } catch (const Error&) {
+    return nullptr;  // The heap is full, although the limit is not reached.
   }
-  key.weights->watch();
-  if (key.bias != nullptr) key.bias->watch();
-  ++entry_count;
-  total_bytes += entry->bytes;
-  entry->last_use = ++use_count;
-  entry->next = std::move(bucket);
-  bucket = std::move(entry);
-  return value;
-}
-
-void evict_from_cache(uint64_t buffer_id) noexcept {
-  evict_if([&](const Entry& entry) {
-    return entry.weights_id == buffer_id || entry.bias_id == buffer_id;
-  });
 }
 
 void drop_caches() noexcept {
-  evict_if([](const Entry&) { return true; });
+  while (Entry::oldest != nullptr) delete Entry::oldest;
 }
 
 size_t bytes_cached() { return total_bytes; }

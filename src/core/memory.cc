@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "core/cache.h"
 #include "core/error.h"
 
 namespace wasmgrad {
@@ -15,6 +14,7 @@ constexpr uint64_t kAddressSpace = uint64_t{1} << 32;
 
 size_t allocated = 0;
 uint64_t limit = kAddressSpace;
+Reclaimer reclaim = []() noexcept {};
 
 void* allocate_within_limit(uint64_t bytes) {
   if (bytes >= kAddressSpace || allocated + bytes > limit) return nullptr;
@@ -27,7 +27,7 @@ void* allocate_within_limit(uint64_t bytes) {
 
 void* try_allocate(uint64_t bytes) noexcept {
   if (void* block = allocate_within_limit(bytes)) return block;
-  drop_caches();
+  reclaim();
   return allocate_within_limit(bytes);
 }
 
@@ -50,9 +50,13 @@ void deallocate(void* block) noexcept {
 
 size_t bytes_allocated() { return allocated; }
 
+uint64_t bytes_available() { return limit - std::min<uint64_t>(allocated, limit); }
+
 void set_memory_limit(uint64_t bytes) {
   limit = std::min(bytes, kAddressSpace);
-  if (allocated > limit) drop_caches();
+  if (allocated > limit) reclaim();
 }
+
+void set_reclaimer(Reclaimer reclaimer) { reclaim = reclaimer; }
 
 }  // namespace wasmgrad

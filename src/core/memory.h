@@ -18,8 +18,14 @@ void deallocate(void* block) noexcept;
 
 // All live allocations, caches included.
 size_t bytes_allocated();
+// What the limit leaves. The heap may have less.
+uint64_t bytes_available();
 
 // Later allocations fail if they would take bytes_allocated() past this.
 void set_memory_limit(uint64_t bytes);
+
+// Sets the function that frees the caches when memory runs short.
+using Reclaimer = void (*)() noexcept;
+void set_reclaimer(Reclaimer reclaimer);
 
 }  // namespace wasmgrad

@@ -11,6 +11,7 @@ namespace {
 // Every fused kernel declares its inputs in this order.
 constexpr size_t kBiasInput = 2;
 constexpr size_t kSlopeInput = 3;
+constexpr size_t kAddendInput = 4;
 
 // A list of values follows the channels, wherever their axis is.
 Tensor operand(const Call& call, size_t index, const Shape& output, bool channels_first) {
@@ -41,9 +42,15 @@ bool spread_over_channels(Tensor& x, const Shape& output, bool channels_first) {
 BiasActivation::BiasActivation(const Call& call, const Shape& output, bool channels_first,
                                bool has_product)
     : bias_(operand(call, kBiasInput, output, channels_first)),
-      pending_(static_cast<Activation>(
-          call.attribute("activation")
-              .choice({"linear", "relu", "relu6", "prelu", "leakyrelu", "elu", "sigmoid"}))) {
+      pending_(static_cast<Activation>(call.attribute("activation")
+                                           .choice({"linear", "relu", "relu6", "prelu", "leakyrelu",
+                                                    "elu", "sigmoid", "tanh"}))) {
+  if (kAddendInput < call.inputs().size() && call.inputs()[kAddendInput]) {
+    const Tensor& addend = call.inputs()[kAddendInput];
+    require(addend.size() == checked_size(output),
+            "the addend {} must have as many elements as the output {}", addend.shape(), output);
+    addend_ = as_float(addend).reshaped(output);
+  }
   if (pending_ == Activation::kPrelu) {
     slope_ = operand(call, kSlopeInput, output, channels_first);
     require(static_cast<bool>(slope_), "the activation prelu needs preluActivationWeights");
@@ -57,6 +64,10 @@ BiasActivation::BiasActivation(const Call& call, const Shape& output, bool chann
     if (!spread_over_channels(bias_, output, channels_first)) return;
     epilogue_.bias = bias_.data();
   }
+  if (addend_) {
+    if (channels_first) return;
+    epilogue_.addend = addend_.data();
+  }
   if (pending_ == Activation::kRelu || pending_ == Activation::kRelu6) {
     epilogue_.low = 0;
     if (pending_ == Activation::kRelu6) epilogue_.high = 6;
@@ -69,6 +80,7 @@ BiasActivation::BiasActivation(const Call& call, const Shape& output, bool chann
 
 Tensor BiasActivation::finish(Tensor y) const {
   if (bias_ && epilogue_.bias == nullptr) y = apply<functor::Add>(y, bias_);
+  if (addend_ && epilogue_.addend == nullptr) y = apply<functor::Add>(y, addend_);
   switch (pending_) {
     case Activation::kLinear:
       return y;
@@ -80,6 +92,8 @@ Tensor BiasActivation::finish(Tensor y) const {
       return apply<functor::Elu>(y);
     case Activation::kSigmoid:
       return apply<functor::Sigmoid>(y);
+    case Activation::kTanh:
+      return apply<functor::Tanh>(y);
     default:
       return apply<functor::Prelu>(y, slope_);
   }

@@ -5,9 +5,9 @@
 
 namespace wasmgrad {
 
-// The bias and activation of a fused matmul or convolution. What has one value per channel goes
-// into the product's epilogue; the rest follows in a pass of its own. A call that declares neither
-// fuses nothing.
+// The bias, addend and activation of a fused matmul or convolution, which apply in this order. The
+// product's epilogue takes what it can, and the rest follows in passes of its own. For a kernel
+// that declares none of them, it does nothing.
 class BiasActivation {
  public:
   // Throws on a bad activation, or an operand that does not broadcast to the output. Without
@@ -31,10 +31,12 @@ class BiasActivation {
     kLeakyRelu,
     kElu,
     kSigmoid,
+    kTanh,
   };
 
   Tensor bias_;
   Tensor slope_;
+  Tensor addend_;
   Activation pending_;
   Epilogue epilogue_;
 };

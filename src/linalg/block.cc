@@ -61,9 +61,10 @@ class Tile {
     float* const c = block.c + row * stride + column;
 #pragma unroll
     for (int v = 0; v < kVectors; ++v) {
-      if (!kPlain && block.accumulates) {
+      if (!kPlain && block.epilogue.addend != nullptr) {
+        const float* addend = block.epilogue.addend + row * stride + column;
 #pragma unroll
-        for (int r = 0; r < kRows; ++r) sums_[v][r] += load(c + r * stride + v * kLanes);
+        for (int r = 0; r < kRows; ++r) sums_[v][r] += load(addend + r * stride + v * kLanes);
       }
       if (!kPlain) block.epilogue.activate(sums_[v], column + v * kLanes);
       const int count = kVectors == 1 ? block.columns - column : kLanes;
@@ -117,8 +118,8 @@ template <int kRows, int kVectors, bool kTransposed>
 [[gnu::noinline]] void multiply_tiles(const Block& block, int first_row, int end_row,
                                       int first_column, int end_column) {
   // The main tile skips the epilogue's tests if it can: they count when the depth is small.
-  const bool plain = kRows == kTileRows && kVectors > 1 && !block.accumulates &&
-                     block.epilogue.slope == nullptr && !block.epilogue.clamps();
+  const bool plain = kRows == kTileRows && kVectors > 1 && block.epilogue.addend == nullptr &&
+                     !block.epilogue.activates();
   for (int row = first_row; row < end_row; row += kRows) {
     for (int column = first_column; column < end_column; column += kVectors * kLanes) {
       Tile<kRows, kVectors, kTransposed> tile(block, row, column);
@@ -176,10 +177,11 @@ void multiply_by_vector(const Block& block) {
 #pragma unroll
     for (int r = 0; r < kLanes; ++r) {
       if (r == count) break;
-      float* c = block.c + (row + r) * block.c_stride;
-      Vec sum[] = {block.epilogue.start(0) + sum_lanes(sums[r]) + (block.accumulates ? *c : 0)};
+      const int offset = (row + r) * block.c_stride;
+      const float addend = block.epilogue.addend != nullptr ? block.epilogue.addend[offset] : 0;
+      Vec sum[] = {block.epilogue.start(0) + sum_lanes(sums[r]) + addend};
       block.epilogue.activate(sum, 0);
-      *c = sum[0][0];
+      block.c[offset] = sum[0][0];
     }
   }
 }

@@ -14,7 +14,7 @@ inline constexpr int kTileRows = 6;
 inline constexpr int kTileRows = 4;
 #endif
 
-// C = activate(bias + A B), plus the old C before the activation if it accumulates.
+// C = activate(bias + A B + addend). To accumulate, let the addend be C itself.
 struct Block {
   int rows;
   int columns;
@@ -23,7 +23,6 @@ struct Block {
   Panels b;
   float* c;
   int c_stride;
-  bool accumulates = false;
   Epilogue epilogue;
 };
 

@@ -13,7 +13,7 @@ constexpr int kMaxStrip = 8;
 // One output row, and the lines of the filter that fall inside the input.
 struct Row {
   WindowAxis width;
-  const Epilogue& epilogue;
+  Epilogue epilogue;
   int channels;
   int x_step;  // From one pixel to the next.
   int y_step;
@@ -60,6 +60,11 @@ void convolve_strip(const Row& row, int output) {
         }
       }
     }
+    if (row.epilogue.addend != nullptr) {
+      const float* addend = row.epilogue.addend + output * y_step + c;
+#pragma unroll
+      for (Vec& sum : sums) sum += load(std::exchange(addend, addend + y_step));
+    }
     row.epilogue.activate(sums, c);
     float* y = row.y + output * y_step + c;
 #pragma unroll
@@ -87,6 +92,8 @@ void convolve_pixel(const Row& row, int output, Range taps, int c) {
   }
 #pragma unroll
   for (int v = 0; v < kVectors; ++v, c += kLanes) {
+    if (row.epilogue.addend != nullptr)
+      sums[v][0] += load(row.epilogue.addend + output * row.y_step + c);
     row.epilogue.activate(sums[v], c);
     store_first(row.y + output * row.y_step + c, sums[v][0], row.channels - c);
   }
@@ -146,6 +153,7 @@ void convolve_phases(const Row& row) {
         (first - width.origin(phase)) / d};
     part.x += first * row.channels;
     part.y += phase * row.channels;
+    part.epilogue = row.epilogue.from(phase * row.channels, 0);
     part.x_step = part.y_step = d * row.channels;
     convolve_strips(part);
   }
@@ -175,7 +183,7 @@ void depthwise_rows(const Window& window, const float* x, const float* filter,
       const int first = lines.size() > 0 ? lines.begin : 0;
       const int top = lines.size() > 0 ? height.origin(output) + first * height.dilation : 0;
       const Row row{width,
-                    epilogue,
+                    epilogue.from(index * output_row, 0),
                     channels,
                     channels,
                     channels,

@@ -4,21 +4,27 @@
 
 namespace wasmgrad {
 
-// What a product or a convolution does to a sum before it stores it: add the bias, scale a negative
-// value by the slope, and clamp. NaN propagates.
+// What a product or a convolution does to a sum before it stores it: add the bias and the addend,
+// scale a negative value by the slope, and clamp. NaN propagates.
 struct Epilogue {
   const float* bias = nullptr;   // One per column, or null.
   const float* slope = nullptr;  // One per column, or null.
   float low = -kInfinity;
   float high = kInfinity;
+  const float* addend = nullptr;  // Laid out like the result, or null.
 
   bool clamps() const { return low != -kInfinity || high != kInfinity; }
-  bool does_nothing() const { return bias == nullptr && slope == nullptr && !clamps(); }
+  bool activates() const { return slope != nullptr || clamps(); }
+  bool does_nothing() const { return bias == nullptr && addend == nullptr && !activates(); }
 
-  // For the columns from `column` on.
-  Epilogue from(int column) const {
-    return {bias != nullptr ? bias + column : nullptr, slope != nullptr ? slope + column : nullptr,
-            low, high};
+  // For the part of the result that starts `offset` elements in, at the given column.
+  Epilogue from(int offset, int column) const {
+    const auto moved = [](const float* data, int by) { return data != nullptr ? data + by : data; };
+    return {.bias = moved(bias, column),
+            .slope = moved(slope, column),
+            .low = low,
+            .high = high,
+            .addend = moved(addend, offset)};
   }
 
   // The start of a sum over the four columns from `column`.

@@ -104,11 +104,12 @@ class Plan {
     by_vector_ = p_.columns == 1 && !p_.a.transposed && p_.depth >= 8;
     const bool small = int64_t{p_.depth} * p_.columns <= kSmallB;
     if (by_vector_ || (!p_.b.transposed && (small || p_.columns <= 2 * kPanelWidth))) return;
-    if (!small && p_.weights != nullptr && p_.rows <= kMaxRowsToCache && is_reused(*p_.weights)) {
-      const CacheKey key{p_.weights, nullptr, {p_.depth, p_.columns, p_.b.transposed}};
+    if (!small && p_.rows <= kMaxRowsToCache) {
       cached_b_ = cached<PackedMatrix>(
-          key, [&] { return std::make_shared<PackedMatrix>(p_.b, p_.depth, p_.columns); });
-      return;
+          {p_.weights, {p_.depth, p_.columns, p_.b.transposed}},
+          PackedMatrix::bytes(p_.depth, p_.columns),
+          [&] { return std::make_shared<PackedMatrix>(p_.b, p_.depth, p_.columns); });
+      if (cached_b_ != nullptr) return;
     }
     packs_b_ = p_.b.transposed || p_.rows > kTileRows;
   }
@@ -144,13 +145,14 @@ class Plan {
       do {
         Block block{.columns = std::min(column_block_, task.columns.end - j),
                     .depth = std::min(depth_block_, task.depth.end - k),
-                    .c_stride = p_.columns,
-                    .accumulates = k > task.depth.begin};
-        if (k + block.depth == task.depth.end) block.epilogue = p_.epilogue.from(j);
+                    .c_stride = p_.columns};
         block.b = panels_of_b(task, k, j, block);
         for (int i = task.rows.begin; i < task.rows.end; i += row_block_) {
           block.rows = std::min(row_block_, task.rows.end - i);
           block.c = task.c + i * p_.columns + j;
+          if (k + block.depth == task.depth.end) block.epilogue = p_.epilogue.from(0, j);
+          block.epilogue.addend =
+              k > task.depth.begin ? block.c : p_.epilogue.from(block.c - p_.c, 0).addend;
           block.a = block_of_a(task, {i, i + block.rows}, {k, k + block.depth});
           multiply(block);
         }
@@ -186,6 +188,7 @@ class Plan {
     for (int i = 0; i < block.rows; i += kTileRows) {
       tile.rows = std::min(kTileRows, block.rows - i);
       tile.c = block.c + i * block.c_stride;
+      tile.epilogue = block.epilogue.from(i * block.c_stride, 0);
       pack_panels({block.a.data + i, block.a.stride}, block.depth, tile.rows, strip);
       multiply_block(tile);
     }

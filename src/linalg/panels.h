@@ -45,6 +45,10 @@ class PackedMatrix {
  public:
   PackedMatrix(const Matrix& matrix, int rows, int columns);
 
+  static uint64_t bytes(int rows, int columns) {
+    return uint64_t{sizeof(float)} * rows * ceil_div(columns, kPanelWidth) * kPanelWidth;
+  }
+
   const Panels& panels() const { return panels_; }
 
  private:

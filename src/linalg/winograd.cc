@@ -1,6 +1,8 @@
 #include "linalg/winograd.h"
 
+#include <algorithm>
 #include <memory>
+#include <span>
 
 #include "core/cache.h"
 #include "core/parallel.h"
@@ -13,6 +15,8 @@ namespace {
 
 constexpr int kChannelBlock = 64;
 constexpr int kMaxChannels = 2048;
+
+bool is_enabled = true;
 
 // One cache line more, so that a tile's 16 values do not compete for one set of the cache.
 int plane_stride(int floats) { return round_up(floats, 16) + 16; }
@@ -81,7 +85,10 @@ class Workspace {
 
 }  // namespace
 
+void set_enabled(bool enabled) { is_enabled = enabled; }
+
 bool suits(const Window& window, int output_channels) {
+  if (!is_enabled) return false;
   for (const WindowAxis& axis : {window.height, window.width}) {
     if (axis.taps != 3 || axis.stride != 1 || axis.dilation != 1 || axis.output < 4) return false;
     if (std::abs(axis.pad_before) > 2) return false;
@@ -89,6 +96,17 @@ bool suits(const Window& window, int output_channels) {
   const auto [fewer, more] = std::minmax(window.channels, output_channels);
   return window.spatial_rank == 2 && fewer >= 8 && more <= kMaxChannels && fewer * more >= 128 &&
          window.output_shape(1).product() >= 48;
+}
+
+bool suits_filter(const Tensor& filter) {
+  const std::span values(filter.data(), filter.size());
+  const size_t tap = values.size() / 9;
+  for (size_t first = 0; first < values.size(); first += tap) {
+    if (std::ranges::all_of(values.subspan(first, tap), [](float w) { return w == 0; }))
+      return false;
+  }
+  return std::ranges::any_of(values, [](float w) { return w < 0; }) &&
+         std::ranges::any_of(values, [](float w) { return w > 0; });
 }
 
 bool convolve(const Window& window, const float* x, const Tensor& filter, const Epilogue& epilogue,
@@ -99,9 +117,8 @@ bool convolve(const Window& window, const float* x, const Tensor& filter, const 
   const auto make = [&] { return std::make_shared<Filter>(filter); };
   // With very many tiles the transform of the filter costs too little to keep it.
   const std::shared_ptr<Filter> weights =
-      tiles.count() <= 1024 && is_reused(*filter.buffer())
-          ? cached<Filter>({filter.buffer(), nullptr, {inputs, outputs}}, make)
-          : make();
+      cached_or_made<Filter>({tiles.count() <= 1024 ? filter.buffer() : nullptr, {inputs, outputs}},
+                             kPlanes * PackedMatrix::bytes(inputs, outputs), make);
 
   // Few tiles at a time stay in the first-level cache; many share the loads of a large filter.
   const int tile_block = inputs * outputs <= 32 * 32 ? 12 : 24;
@@ -159,10 +176,14 @@ bool filter_gradient(const Window& window, const float* x, const Tensor& dy, flo
       tiles.transform_input(x, block, rows, left, input_step);
       tiles.transform_gradient(dy.data(), block, columns, right, output_step);
       for (int plane = 0; plane < kPlanes; ++plane) {
-        multiply_block({rows.size(), round_up(columns.size(), kLanes), block.size(),
+        multiply_block({rows.size(),
+                        round_up(columns.size(), kLanes),
+                        block.size(),
                         Matrix{left[plane], input_step, true},
-                        Panels::in_place({right[plane], output_step}), total[plane], row,
-                        index > first});
+                        Panels::in_place({right[plane], output_step}),
+                        total[plane],
+                        row,
+                        {.addend = index > first ? total[plane] : nullptr}});
       }
     }
   };

@@ -9,8 +9,14 @@
 
 namespace wasmgrad::winograd {
 
+// While it is disabled, no window suits it.
+void set_enabled(bool enabled);
+
 // Whether the window is a plain 3x3 one, with enough work to pay for the transforms.
 bool suits(const Window& window, int output_channels);
+// The method mixes the taps, and subtracts. So pixels under a tap of zeros would leave rounding
+// errors in the output, and a filter of one sign could give a sum of the other.
+bool suits_filter(const Tensor& filter);
 
 // The filter is [3, 3, input channels, output channels]. The padding may be negative.
 bool convolve(const Window& window, const float* x, const Tensor& filter, const Epilogue& epilogue,

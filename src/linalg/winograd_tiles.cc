@@ -138,6 +138,10 @@ bool Tiles::transform_output(Planes from, int step, Range tiles, Range channels,
       Vec sums[] = {left[0] + left[1] + left[2], right[0] + right[1] + right[2],
                     left[1] - left[2] - left[3], right[1] - right[2] - right[3]};
       finite &= are_finite((sums[0] + sums[1]) + (sums[2] + sums[3]), channels.end - c);
+      if (epilogue.addend != nullptr) {
+#pragma unroll
+        for (int i = 0; i < 4; ++i) sums[i] += load(epilogue.addend + std::max(offsets[i], 0) + c);
+      }
       epilogue.activate(sums, c);
 #pragma unroll
       for (int i = 0; i < 4; ++i) {

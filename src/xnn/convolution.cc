@@ -53,10 +53,10 @@ CacheKey key_of(const Convolution& convolution) {
   const auto& [window, filter, depthwise, bias, low, high] = convolution;
   const auto& [rank, batch, channels, depth, height, width] = window;
   return {filter.buffer(),
-          bias,
           {depthwise, channels, std::bit_cast<int>(low), std::bit_cast<int>(high), height.taps,
            height.stride, height.dilation, height.pad_before, height.pad_after(), width.taps,
-           width.stride, width.dilation, width.pad_before, width.pad_after()}};
+           width.stride, width.dilation, width.pad_before, width.pad_after()},
+          bias != nullptr ? bias->id() : 0};
 }
 
 }  // namespace
@@ -79,9 +79,8 @@ bool can_convolve(const Window& window, bool depthwise) {
 void convolve(const Convolution& convolution, const float* x, float* y) {
   const Window& window = convolution.window;
   const auto make = [&] { return create(convolution); };
-  const std::shared_ptr<Operator> op = is_reused(*convolution.filter.buffer())
-                                           ? cached<Operator>(key_of(convolution), make)
-                                           : make();
+  const std::shared_ptr<Operator> op =
+      cached_or_made<Operator>(key_of(convolution), convolution.filter.buffer()->bytes(), make);
 
   const int64_t pixels = window.output_shape(1).product();
   pthreadpool* pool =

@@ -33,8 +33,7 @@ int count_errors(Sizes sizes, bool transposed, bool packed, bool fused,
             packed ? packed_b.panels() : Panels::in_place({b.data(), columns}),
             c.data(),
             stride,
-            fused,
-            fused ? Epilogue{bias.data(), bias.data(), -9, 11} : Epilogue{}});
+            fused ? Epilogue{bias.data(), bias.data(), -9, 11, c.data()} : Epilogue{}});
 
   int errors = 0;
   for (int i = 0; i < rows; ++i) {

@@ -180,14 +180,24 @@ describe('the caches', () => {
     });
   });
 
-  it('hold at most 1,024 entries', () => {
+  it('are not needed by a product that fits without them', () => {
     withoutLeaks(() => {
-      wasmgrad.setMemoryLimit(0);
-      wasmgrad.setMemoryLimit(Infinity);
-      cachedWeights(128, 128);
-      const each = inCaches();
-      range(1100).forEach(() => cachedWeights(128, 128));
-      assert.equal(Math.round(inCaches() / each), 1024);
+      const [x, weights] = [tf.ones([32, 1024]), tf.ones([1024, 1024])];
+      allowMore(MiB);
+      range(3).forEach(() =>
+        tf.tidy(() => assert.deepEqual(onlyValue(tf.matMul(x, weights)), [1024])),
+      );
     });
+  });
+
+  it('stay empty in a training step, and serve both passes of a recurrent one', () => {
+    const cachedAfter = (steps) =>
+      tf.tidy(() => {
+        const before = inCaches();
+        const [x, weights] = [tf.ones([32, 256]), tf.ones([256, 256])];
+        tf.grads((h, w) => range(steps).reduce((h) => tf.matMul(h, w), h))([x, weights]);
+        return Math.round((inCaches() - before) / (4 * weights.size));
+      });
+    assert.deepEqual([1, 40].map(cachedAfter), [0, 2]);
   });
 });

@@ -20,6 +20,7 @@ const ACTIVATION_KERNELS: Partial<Record<string, string>> = {
   leakyrelu: 'LeakyRelu',
   elu: 'Elu',
   sigmoid: 'Sigmoid',
+  tanh: 'Tanh',
 };
 
 /** The gradients of a product for the upstream gradient `dy`. */
@@ -67,6 +68,7 @@ export function fusedRule<Attrs>(kernelName: string, product: ProductGradients<A
       const dy = outer ? outer.x() : backward.dy;
       const gradients = product(dy, backward);
       gradients.bias = () => reshaped(sumTo(dy, aligned(shapes.bias, dy, attrs)), shapes.bias);
+      gradients.addend = () => reshaped(dy, shapes.addend);
       if (outer && activation === 'Prelu') {
         gradients.preluActivationWeights = () =>
           reshaped(outer.alpha(), shapes.preluActivationWeights);

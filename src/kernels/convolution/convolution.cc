@@ -130,6 +130,7 @@ constexpr Kernel fused(const char* name, Tensor (*body)(const Call&)) {
   Kernel kernel = declare(name, "x", "filter", body, "activation");
   kernel.inputs[2] = {"bias", kRealOrBool, Arity::kOptional};
   kernel.inputs[3] = {"preluActivationWeights", kRealOrBool, Arity::kOptional};
+  kernel.inputs[4] = {"addend", kRealOrBool, Arity::kOptional};
   kernel.attributes[6] = "leakyreluAlpha";
   return kernel;
 }

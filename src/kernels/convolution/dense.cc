@@ -31,7 +31,8 @@ void multiply_patches(const Window& window, const Tensor& x, Product product) {
 // but pays for every tap of every tile, and for packing a filter that may change at each step.
 bool prefers_xnnpack(const Window& window, int outputs, const Epilogue& epilogue) {
   return window.channels >= 16 && outputs > kLanes && outputs <= 32 && epilogue.slope == nullptr &&
-         window.output_shape(1).product() >= 512 && xnn::can_convolve(window, false);
+         epilogue.addend == nullptr && window.output_shape(1).product() >= 512 &&
+         xnn::can_convolve(window, false);
 }
 
 // Multiplies dy by the filter's transpose, a band of output rows at a time, and adds the patches
@@ -49,9 +50,9 @@ class PatchScatter {
     const auto pack = [&] {
       return std::make_shared<PackedMatrix>(Matrix{filter.data(), depth_, true}, depth_, columns_);
     };
-    filter_ = pixels_ <= 256 && is_reused(*filter.buffer())
-                  ? cached<PackedMatrix>({filter.buffer(), nullptr, {depth_, columns_, 1}}, pack)
-                  : pack();
+    filter_ = cached_or_made<PackedMatrix>(
+        {pixels_ <= 256 ? filter.buffer() : nullptr, {depth_, columns_, 1}},
+        PackedMatrix::bytes(depth_, columns_), pack);
     const WindowAxis& outer = window.spatial_rank == 3 ? window.depth : window.height;
     const int row = pixels_ / window.batch / outer.output;
     const int rows = std::max(ceil_div(outer.span(), outer.stride) - 1, ceil_div(96, row));
@@ -111,7 +112,7 @@ Tensor convolve(const Window& window, const Tensor& x, const Tensor& filter,
                 const Epilogue& epilogue, Buffer* bias) {
   const int outputs = filter.dim(-1);
   Tensor y = Tensor::uninitialized(DType::kFloat32, window.output_shape(outputs));
-  if (winograd::suits(window, outputs) &&
+  if (winograd::suits(window, outputs) && winograd::suits_filter(filter) &&
       winograd::convolve(window, x.data(), filter, epilogue, y.mutable_data())) {
     return y;
   }
@@ -146,7 +147,7 @@ Tensor input_gradient(const Window& window, const Tensor& dy, const Tensor& filt
     return dx;
   }
   const std::optional<Window> mirror = mirrored(window, outputs);
-  if (mirror && winograd::suits(*mirror, inputs)) {
+  if (mirror && winograd::suits(*mirror, inputs) && winograd::suits_filter(filter)) {
     const int tap = inputs * outputs;
     const Tensor reversed =
         extract_box(filter, {3, 3, outputs, inputs}, {8 * tap, {-3 * tap, -tap, 1, outputs}});

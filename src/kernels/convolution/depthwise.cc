@@ -106,7 +106,8 @@ Tensor convolve(const Window& window, const Tensor& x, const Tensor& filter,
   const Window wide = with_channels(window, filter.size() / window.taps());
   const Tensor input = repeat_channels(x, wide.channels / window.channels);
   Tensor y = Tensor::uninitialized(DType::kFloat32, wide.output_shape(wide.channels));
-  if (!has_depthwise_strips(wide) && epilogue.slope == nullptr && xnn::can_convolve(wide, true)) {
+  if (!has_depthwise_strips(wide) && epilogue.slope == nullptr && epilogue.addend == nullptr &&
+      xnn::can_convolve(wide, true)) {
     xnn::convolve({wide, filter, true, bias, epilogue.low, epilogue.high}, input.data(),
                   y.mutable_data());
   } else {

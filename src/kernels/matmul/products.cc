@@ -29,7 +29,8 @@ constexpr Kernel kKernels[] = {
      {{"a", kRealOrBool},
       {"b", kRealOrBool},
       {"bias", kRealOrBool, Arity::kOptional},
-      {"preluActivationWeights", kRealOrBool, Arity::kOptional}},
+      {"preluActivationWeights", kRealOrBool, Arity::kOptional},
+      {"addend", kRealOrBool, Arity::kOptional}},
      {"transposeA", "transposeB", "activation", "leakyreluAlpha"},
      fused_matmul},
 };

@@ -1,0 +1,63 @@
+// When 3×3 convolutions may use Winograd's method, and what its rounding must not do.
+import assert from 'node:assert/strict';
+import {afterEach, describe, it} from 'node:test';
+
+import {build} from '../support/arrays.mjs';
+import {tf} from '../support/backend.mjs';
+import {Random} from '../support/random.mjs';
+import {toTensor} from '../support/tensors.mjs';
+
+const IMAGES = [2, 8, 8, 16];
+const random = new Random('winograd');
+const noise = (shape, value = (x) => x) =>
+  toTensor(build(shape, (...index) => value(random.real(-1, 1), ...index)));
+const filterOf = (value) => noise([3, 3, 16, 16], value);
+
+const OPS = {
+  conv2d: (x, filter) => tf.conv2d(x, filter, 1, 'same'),
+  conv2dTranspose: (x, filter) => tf.conv2dTranspose(x, filter, IMAGES, 1, 'same'),
+};
+
+afterEach(() => tf.env().set('WASMGRAD_WINOGRAD', true));
+
+for (const [name, op] of Object.entries(OPS)) {
+  describe(name, () => {
+    it('ignores the pixels under taps of zeros', () => {
+      // Each output sees the row above it alone, so the bottom row reaches none.
+      const line = name === 'conv2d' ? 0 : 2;
+      const filter = filterOf((w, i) => (i === line ? w : 0));
+      const x = noise(IMAGES);
+      const louder = tf.mul(
+        x,
+        noise([8, 1, 1], (_, row) => (row === 7 ? 1e4 : 1)),
+      );
+      assert.deepEqual(op(louder, filter).dataSync(), op(x, filter).dataSync());
+    });
+
+    it('keeps the sign of sums whose terms have one sign', () => {
+      const x = noise(IMAGES, (value) => (value > 0.9 ? 1e6 * value : 0));
+      for (const sign of [1, -1]) {
+        const filter = filterOf((w) => sign * (w > 0.9 ? w : 0));
+        assert.ok(
+          op(x, filter)
+            .dataSync()
+            .every((y) => sign * y >= 0),
+        );
+      }
+    });
+
+    it('sums directly while the flag is off', () => {
+      // A single pixel of 1 copies the filter: exactly in a direct sum, and else up to rounding.
+      const x = noise(IMAGES, (_, ...index) => Number(index.join() === '0,3,3,0'));
+      const filter = filterOf();
+      const weights = new Set([0, ...filter.dataSync()]);
+      const copies = (flag) => {
+        tf.env().set('WASMGRAD_WINOGRAD', flag);
+        return op(x, filter)
+          .dataSync()
+          .every((y) => weights.has(y));
+      };
+      assert.deepEqual([true, false, true].map(copies), [false, true, false]);
+    });
+  });
+}
