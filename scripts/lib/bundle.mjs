@@ -4,6 +4,8 @@
 //   ENTRY.cjs           CommonJS for Node, on shared.cjs
 //   ENTRY.mjs           re-exports ENTRY.cjs, so that `import` and `require` share one backend
 //   tf-backend-*.min.js a classic script, on the global `tf`
+//
+// The entry `node` has only the two forms for Node, on index.cjs. It holds its image codecs.
 import fs from 'node:fs';
 import path from 'node:path';
 
@@ -110,6 +112,22 @@ export async function bundleGlue(dist, built) {
       plugins: [onPlatform('browser'), onGlobalTf],
     });
   }
+
+  await emit('node.cjs', {
+    ...forNode('js/node.ts'),
+    external: [CORE, '@tensorflow/tfjs'],
+    loader: {'.wasm': 'base64'},
+    // MozJPEG's script reads it to find its binary, which we hand over instead.
+    logOverride: {'empty-import-meta': 'silent'},
+    plugins: [
+      redirect(/^\.\/index\.js$/, {path: './index.cjs', external: true}),
+      onShared('shared.cjs'),
+    ],
+  });
+  fs.writeFileSync(
+    path.join(dist, 'node.mjs'),
+    `export * from './node.cjs';\nexport {default} from './node.cjs';\n`,
+  );
 }
 
 /**
@@ -120,7 +138,7 @@ export async function emitTypes(dist) {
   const types = path.join(dist, 'types');
   await run(npmTool('tsc'), ['--project', 'tsconfig.types.json', '--outDir', types]);
   fs.writeFileSync(path.join(types, 'package.json'), '{"type": "commonjs"}\n');
-  for (const {name} of ENTRIES) {
+  for (const name of [...ENTRIES.map((entry) => entry.name), 'node']) {
     for (const extension of ['d.ts', 'd.cts']) {
       fs.writeFileSync(
         path.join(dist, `${name}.${extension}`),
@@ -128,4 +146,5 @@ export async function emitTypes(dist) {
       );
     }
   }
+  fs.appendFileSync(path.join(dist, 'node.d.ts'), `export * as default from './types/node.js';\n`);
 }

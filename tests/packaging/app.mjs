@@ -1,18 +1,13 @@
 // The installed app. `npm test` makes one for all files; a file that runs alone makes its own.
 import fs from 'node:fs';
 import {createRequire} from 'node:module';
-import os from 'node:os';
 import path from 'node:path';
 import {pathToFileURL} from 'node:url';
 
 import {installConsumer} from '../../scripts/lib/consumer.mjs';
+import {temporaryFolder} from '../support/folder.mjs';
 
-/** Removed when the process ends. */
-export function temporaryFolder() {
-  const folder = fs.mkdtempSync(path.join(os.tmpdir(), 'wasmgrad-'));
-  process.once('exit', () => fs.rmSync(folder, {recursive: true, force: true}));
-  return folder;
-}
+export {temporaryFolder};
 
 export const app = process.env.WASMGRAD_TEST_CONSUMER ?? temporaryFolder();
 if (!process.env.WASMGRAD_TEST_CONSUMER) await installConsumer(app);
