@@ -1,4 +1,4 @@
-// What the page and its training worker say to each other.
+// What the page and its training workers say to each other.
 
 export interface Choice {
   label: string;
@@ -6,7 +6,12 @@ export interface Choice {
   threads?: number;
 }
 
-export type Request = {kind: 'train'; choice: Choice} | {kind: 'read'; pixels: Float32Array};
+/** A worker gets `setUp` once, first. Each run has a new number, which its reports repeat. */
+export type Request =
+  | {kind: 'setUp'; choice: Choice; records: Uint8Array}
+  | {kind: 'train'; run: number; steps: number}
+  | {kind: 'stop'}
+  | {kind: 'read'; pixels: Float32Array};
 
 export interface Progress {
   kind: 'progress';
@@ -19,5 +24,6 @@ export interface Progress {
   accuracy?: number;
 }
 
-export type Report =
-  Progress | {kind: 'status'; text: string; finished: boolean} | {kind: 'scores'; scores: number[]};
+export type News = Progress | {kind: 'status'; text: string; finished: boolean};
+
+export type Report = (News & {run: number}) | {kind: 'scores'; scores: number[]};

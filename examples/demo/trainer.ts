@@ -1,14 +1,15 @@
-// Trains in a Web Worker, so that the page stays responsive on any backend. One worker does one run.
+// Trains in a Web Worker, so that the page stays responsive on any backend. One worker serves one
+// choice of backend, for any number of runs.
 import * as tf from '@tensorflow/tfjs';
 import {backendInfo, setThreadsCount} from 'tfjs-backend-wasmgrad';
 
-import {loadDigits, SIDE} from '../mnist/digits.mjs';
-import type {Digits} from '../mnist/digits.mjs';
-import {createModel} from '../mnist/model.mjs';
-import type {Choice, Report, Request} from './messages.js';
+import {SIDE, unpackDigits} from '../mnist/digits.mjs';
+import {createModel, toExamples} from '../mnist/model.mjs';
+import type {Examples} from '../mnist/model.mjs';
+import type {Choice, News, Report, Request} from './messages.js';
 
-const STEPS = 1500;
 const BATCH_SIZE = 32;
+const TEST_BATCH_SIZE = 100;
 const STEPS_PER_TEST = 250;
 const REPORT_MS = 100;
 const STEPS_IN_MEAN = 25;
@@ -18,72 +19,113 @@ let seed = 1;
 Math.random = () => (seed = (seed * 48271) % 0x7fffffff) / 0x7fffffff;
 
 const report = (message: Report): void => postMessage(message);
-let model: tf.Sequential | undefined;
+const letRequestsIn = (): Promise<void> => new Promise((resolve) => setTimeout(resolve));
 
-function describe(backend: string): string {
-  if (backend !== 'wasmgrad') return backend;
+let data: Promise<{training: Examples; heldOut: Examples}>;
+let model: tf.Sequential | undefined;
+/** The run that the page wants. Any other ends at its next pause. */
+let wanted: number | undefined;
+let lastRun = Promise.resolve();
+
+async function setUp({backend, threads}: Choice, records: Uint8Array): typeof data {
+  if (threads) setThreadsCount(threads);
+  if (!(await tf.setBackend(backend))) {
+    throw new Error(backendInfo().error ?? `${backend} does not start in this browser`);
+  }
+  const {training, heldOut} = unpackDigits(records);
+  return {training: toExamples(training), heldOut: toExamples(heldOut)};
+}
+
+function describeBackend(): string {
+  if (tf.getBackend() !== 'wasmgrad') return tf.getBackend();
   const {variant, threads, fallbacks} = backendInfo();
   const why = fallbacks.threads ? `, because ${fallbacks.threads}` : '';
   return `wasmgrad-${variant}.wasm on ${threads} ${threads > 1 ? 'threads' : 'thread'}${why}`;
 }
 
-async function step(network: tf.Sequential, {images, labels}: Digits): Promise<number> {
+/** MNIST's digits lean to the right and are narrow. Those drawn on a pad are often upright and round. */
+function distort(images: tf.Tensor4D): tf.Tensor4D {
+  const middle = SIDE / 2;
+  const transforms = Array.from({length: BATCH_SIZE}, () => {
+    const [scale, shear] = [0.7 + 0.4 * Math.random(), 0.2 - 0.6 * Math.random()];
+    return [scale, shear, middle * (1 - scale - shear), 0, 1, 0, 0, 0];
+  });
+  return tf.image.transform(images, transforms, 'bilinear');
+}
+
+async function step(network: tf.Sequential, {images, labels}: Examples): Promise<number> {
   const batch = tf.tidy(() => {
     const picks = tf.randomUniform([BATCH_SIZE], 0, images.shape[0], 'int32');
-    return [images.gather(picks), labels.gather(picks)];
+    return [distort(images.gather(picks)), labels.gather(picks)];
   });
   const loss = (await network.trainOnBatch(batch[0], batch[1])) as number;
   tf.dispose(batch);
   return loss;
 }
 
-function accuracyOf(network: tf.Sequential, {images, labels}: Digits): number {
-  return tf.tidy(() => {
-    const scores = network.predict(images, {batchSize: 100}) as tf.Tensor;
-    return tf.metrics.categoricalAccuracy(labels, scores).mean().dataSync()[0];
-  });
+async function accuracyOf(
+  network: tf.Sequential,
+  {images, labels}: Examples,
+  run: number,
+): Promise<number> {
+  let correct = 0;
+  for (let first = 0; first < images.shape[0] && run === wanted; first += TEST_BATCH_SIZE) {
+    correct += tf.tidy(() => {
+      const [x, y] = [images, labels].map((all) => all.slice(first, TEST_BATCH_SIZE));
+      const scores = network.predictOnBatch(x) as tf.Tensor;
+      return tf.metrics.categoricalAccuracy(y, scores).sum().dataSync()[0];
+    });
+    await letRequestsIn();
+  }
+  return correct / images.shape[0];
 }
 
-async function train({backend, threads}: Choice): Promise<void> {
-  if (threads) setThreadsCount(threads);
-  if (!(await tf.setBackend(backend))) {
-    throw new Error(backendInfo().error ?? `${backend} does not start in this browser`);
-  }
-  const {training, heldOut} = loadDigits();
+async function train(run: number, totalSteps: number): Promise<void> {
+  const tell = (news: News): void => report({...news, run});
+  const {training, heldOut} = await data;
+  if (run !== wanted) return;
+  model?.optimizer.dispose();
+  model?.dispose();
+  seed = 1;
   model = createModel();
   model.compile({optimizer: tf.train.adam(0.003), loss: 'categoricalCrossentropy'});
-  report({kind: 'status', text: `Training with ${describe(backend)}`, finished: false});
+  tell({kind: 'status', text: `Training with ${describeBackend()}`, finished: false});
 
   const losses: number[] = [];
   let seconds = 0;
   let accuracy: number | undefined;
-  while (losses.length < STEPS) {
+  while (losses.length < totalSteps && run === wanted) {
     const start = performance.now();
     let steps: number;
     do steps = losses.push(await step(model, training));
     while (steps % STEPS_PER_TEST !== 0 && performance.now() - start < REPORT_MS);
     seconds += (performance.now() - start) / 1000;
-    if (steps % STEPS_PER_TEST === 0) accuracy = accuracyOf(model, heldOut);
+    if (steps % STEPS_PER_TEST === 0) accuracy = await accuracyOf(model, heldOut, run);
     const recent = losses.slice(-STEPS_IN_MEAN);
     const loss = recent.reduce((a, b) => a + b) / recent.length;
-    report({kind: 'progress', steps, seconds, loss, accuracy});
-    // Lets a drawing in.
-    await new Promise((resolve) => setTimeout(resolve));
+    tell({kind: 'progress', steps, seconds, loss, accuracy});
+    await letRequestsIn();
   }
-  report({kind: 'status', text: `Trained with ${describe(backend)}`, finished: true});
+  tell({kind: 'status', text: `Trained with ${describeBackend()}`, finished: true});
 }
 
-function read(pixels: Float32Array): void {
-  tf.tidy(() => {
-    if (!model) return;
-    const scores = model.predict(tf.tensor(pixels, [1, SIDE, SIDE, 1])) as tf.Tensor;
-    report({kind: 'scores', scores: [...scores.dataSync()]});
+function read(network: tf.Sequential, pixels: Float32Array): number[] {
+  return tf.tidy(() => {
+    const scores = network.predict(tf.tensor(pixels, [1, SIDE, SIDE, 1])) as tf.Tensor;
+    return [...scores.dataSync()];
   });
 }
 
-onmessage = ({data}: MessageEvent<Request>) => {
-  if (data.kind === 'read') return read(data.pixels);
-  train(data.choice).catch((error) =>
-    report({kind: 'status', text: String(error), finished: true}),
-  );
+onmessage = ({data: request}: MessageEvent<Request>) => {
+  if (request.kind === 'setUp') data = setUp(request.choice, request.records);
+  if (request.kind === 'read')
+    report({kind: 'scores', scores: model ? read(model, request.pixels) : []});
+  if (request.kind === 'stop') wanted = undefined;
+  if (request.kind === 'train') {
+    const {run, steps} = request;
+    wanted = run;
+    lastRun = lastRun
+      .then(() => train(run, steps))
+      .catch((error) => report({kind: 'status', run, text: String(error), finished: true}));
+  }
 };

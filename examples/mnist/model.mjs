@@ -2,6 +2,25 @@ import * as tf from '@tensorflow/tfjs';
 
 import {CLASSES, SIDE} from './digits.mjs';
 
+/** @typedef {{images: tf.Tensor4D, labels: tf.Tensor}} Examples The labels are one-hot. */
+
+/**
+ * @param {import('./digits.mjs').Digit[]} digits
+ * @returns {Examples}
+ */
+export function toExamples(digits) {
+  const pixels = new Float32Array(digits.length * SIDE * SIDE);
+  digits.forEach((digit, i) => pixels.set(digit.pixels, i * SIDE * SIDE));
+  const labels = digits.map(({label}) => label);
+  return {
+    images: tf.tensor4d(
+      pixels.map((ink) => ink / 255),
+      [digits.length, SIDE, SIDE, 1],
+    ),
+    labels: tf.oneHot(labels, CLASSES, 1, 0, 'float32'),
+  };
+}
+
 /** @returns {tf.Sequential} A small convolutional network, from an image to a score per digit. */
 export function createModel() {
   return tf.sequential({

@@ -4,6 +4,7 @@ import path from 'node:path';
 
 import {build} from 'esbuild';
 
+import {packDigits} from '../../examples/mnist/pack.mjs';
 import {root} from './process.mjs';
 import {ISOLATION_HEADERS, serve} from './server.mjs';
 
@@ -17,9 +18,11 @@ export async function serveDemo(port) {
     outdir,
     bundle: true,
     format: 'esm',
+    minify: true,
     // The project's tsconfig would lead to the package's source.
     tsconfigRaw: {},
   });
+  fs.writeFileSync(path.join(outdir, 'digits.bin'), packDigits());
   // esbuild does not follow `new URL(...)`: see docs/deployment.md.
   const dist = path.join(root, 'dist');
   for (const file of fs.readdirSync(dist).filter((name) => name.startsWith('wasmgrad-'))) {

@@ -2,22 +2,22 @@
 import assert from 'node:assert/strict';
 import {execFileSync} from 'node:child_process';
 import fs from 'node:fs';
-import os from 'node:os';
 import path from 'node:path';
 import {it} from 'node:test';
 import {fileURLToPath} from 'node:url';
+
+import {temporaryFolder} from '../support/folder.mjs';
 
 function runExample(name, ...args) {
   const script = fileURLToPath(new URL(`../../examples/${name}`, import.meta.url));
   return execFileSync(process.execPath, [script, ...args], {encoding: 'utf8', timeout: 600_000});
 }
 
-it('the digit network reaches 95%, and predicts after saving and loading', (t) => {
-  const folder = fs.mkdtempSync(path.join(os.tmpdir(), 'wasmgrad-mnist-'));
-  t.after(() => fs.rmSync(folder, {recursive: true}));
+it('the digit network reaches 95%, and predicts after saving and loading', () => {
+  const folder = temporaryFolder();
   const output = runExample('mnist/train.mjs', folder);
 
-  assert.match(output, /loss \d\.\d+ +\d+\.\d ms\/step/);
+  assert.match(output, /^Epoch 4\/4 .* ms\/step +loss=0\.\d+$/m);
   assert.ok(Number(/held-out digits: ([\d.]+)%/.exec(output)[1]) >= 95, output);
   assert.deepEqual(fs.readdirSync(folder), ['model.json', 'weights.bin']);
   const [guesses, labels] = output.match(/(\d ){19}\d/g).map((line) => line.split(' '));

@@ -26,10 +26,10 @@ export const BROWSERS = Object.keys(LAUNCHERS);
 const launched = new Map();
 after(() => Promise.all([...launched.values()].map(async (browser) => (await browser).close())));
 
-export async function newPage(t, name = 'chromium') {
+export async function newPage(t, name = 'chromium', options) {
   assert.ok(findOnPath(name), `${name} is not on PATH`);
   if (!launched.has(name)) launched.set(name, LAUNCHERS[name](findOnPath(name)));
-  const page = await (await launched.get(name)).newPage();
+  const page = await (await launched.get(name)).newPage(options);
   page.setDefaultTimeout(PAGE_TIMEOUT_MS);
   t.after(() => page.close());
   return page;
