@@ -2,6 +2,8 @@
 // package's exports, flags and priority. Like that package, it never refuses a late setting.
 import {env} from '@tensorflow/tfjs-core';
 
+import './memory-types.js';
+
 import type {BackendInfo} from './launcher.js';
 import {
   checkedThreadCount,

@@ -1,4 +1,6 @@
 // The package's entry. Importing it registers the backend `wasmgrad`, and starts nothing.
+import './memory-types.js';
+
 import type {BackendInfo} from './launcher.js';
 import type {WasmPaths} from './loader/files.js';
 import {checkedThreadCount, mainLauncher, placesOf, VERSION} from './shared.js';

@@ -31,7 +31,17 @@ describe('the tarball', () => {
   it('has the licence and the notices, and needs nothing but tfjs-core', () => {
     assert.match(String(read('LICENSE')), /Apache License/);
     const notices = String(read('THIRD_PARTY_NOTICES.txt'));
-    for (const name of ['XNNPACK', 'pthreadpool', 'FXdiv', 'xsimd', 'Emscripten', 'musl', 'LLVM']) {
+    for (const name of [
+      'XNNPACK',
+      'pthreadpool',
+      'FXdiv',
+      'xsimd',
+      'Emscripten',
+      'musl',
+      'LLVM',
+      'pngjs',
+      'MozJPEG',
+    ]) {
       assert.match(notices, new RegExp(`^${name}`, 'm'));
     }
     const {dependencies, peerDependencies, peerDependenciesMeta, scripts} = JSON.parse(
@@ -44,6 +54,19 @@ describe('the tarball', () => {
     );
     assert.deepEqual(
       Object.keys(scripts).filter((name) => name.endsWith('install')),
+      [],
+    );
+  });
+
+  it('has every file that the README and the guides link to', () => {
+    const links = ['README.md', 'docs/node.md', 'docs/recipes.md'].flatMap((page) =>
+      [...String(read(page)).matchAll(/]\(([^)#:]+)[)#]/g)].map(([, link]) =>
+        path.join(page, '..', link),
+      ),
+    );
+    assert.ok(links.includes('docs/demo.png'));
+    assert.deepEqual(
+      links.filter((link) => !fs.existsSync(path.join(installed, link))),
       [],
     );
   });

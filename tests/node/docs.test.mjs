@@ -1,0 +1,37 @@
+// The examples in the README and the docs. The browser and packaging tests run the other recipes.
+import assert from 'node:assert/strict';
+import {describe, it} from 'node:test';
+
+import {exampleFolder, examplesOf, runExample} from '../support/docs.mjs';
+
+const numbersIn = (output) => output.match(/-?\d+(\.\d+)?/g).map(Number);
+
+describe('the README', () => {
+  const [first, ...others] = examplesOf('README.md');
+
+  it('starts with a program that fits 2 x + 1', async () => {
+    const output = await runExample(first);
+    assert.ok(Math.abs(numbersIn(output).at(-1) - 21) < 0.05, output);
+  });
+
+  for (const [i, code] of others.entries()) it(`runs example ${i + 2}`, () => runExample(code));
+});
+
+describe('the recipes', () => {
+  it('resume a training loop as if it had not stopped', async () => {
+    const [code] = examplesOf(
+      'docs/recipes.md',
+      'A training loop with clipping, a schedule and resuming',
+    );
+    const run = async (steps, cwd) =>
+      numbersIn(await runExample(code.replace('i < 100', `i < ${steps}`), {cwd}));
+    // It stops early on, while the optimizer's state still matters.
+    const cwd = exampleFolder();
+    await run(10, cwd);
+    const [resumed, unbroken] = [await run(10, cwd), await run(20)];
+    assert.equal(resumed[0], 20);
+    assert.ok(Math.abs(resumed[1] - unbroken[1]) < 1e-4, `${resumed}; ${unbroken}`);
+    const [steps, atTen] = await run(180, cwd);
+    assert.ok(steps === 200 && Math.abs(atTen - 21) < 0.05, `${steps}, ${atTen}`);
+  });
+});
