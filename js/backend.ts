@@ -2,6 +2,7 @@
 import {engine, env, KernelBackend, util} from '@tensorflow/tfjs-core';
 import type {backend_util, BackendTimingInfo, DataType, MemoryInfo} from '@tensorflow/tfjs-core';
 
+import {ENGINE} from './engine.js';
 import {checkLimits} from './limits.js';
 import {checked} from './module.js';
 import type {Pointer, WasmModule} from './module.js';
@@ -235,4 +236,10 @@ export class WasmgradBackend extends KernelBackend {
     if (dtype === 'int32' || dtype === 'string') return new Int32Array(heap, start, size);
     return new Float32Array(heap, start, dtype === 'complex64' ? 2 * size : size);
   }
+}
+
+/** The active backend, if it is ours. */
+export function activeBackend(): WasmgradBackend | undefined {
+  const backend = ENGINE.backendInstance;
+  return backend instanceof WasmgradBackend ? backend : undefined;
 }

@@ -5,6 +5,7 @@ import type {BackendInfo} from './launcher.js';
 import type {WasmPaths} from './loader/files.js';
 import {checkedThreadCount, mainLauncher, placesOf, VERSION} from './shared.js';
 
+export {checkpoint, jacobian, jvp, stopGradient} from './shared.js';
 export type {WasmgradMemoryInfo} from './backend.js';
 export type {BackendInfo, WasmPaths};
 

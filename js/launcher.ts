@@ -10,9 +10,9 @@ import {
 } from '@tensorflow/tfjs-core';
 import type {KernelConfig} from '@tensorflow/tfjs-core';
 
+import {overriddenKernels} from './autodiff/registry.js';
 import {WasmgradBackend} from './backend.js';
 import {FINGERPRINT} from './generated/manifest.js';
-import {gradientFallback} from './gradients/hook.js';
 import {registerKernels} from './kernels/index.js';
 import {messageOf} from './loader/failure.js';
 import {requireFeatures} from './loader/features.js';
@@ -21,6 +21,7 @@ import {makePlan} from './loader/plan.js';
 import type {Fallbacks, Settings} from './loader/plan.js';
 import {startRuntime, startRuntimeSync} from './loader/start.js';
 import type {Runtime} from './loader/start.js';
+import {gradientFallback} from './patches.js';
 
 /** kMaxThreads in wasm/thread_pool.cc. */
 const MAX_THREADS = 64;
@@ -38,6 +39,11 @@ export interface BackendInfo {
   maxHeapBytes: number;
   /** Empty if the backend has all that it wanted. */
   fallbacks: Fallbacks;
+  /**
+   * The kernels whose gradient comes from `tf.registerGradient` instead of this package, if any.
+   * A custom build of tfjs puts its stock gradients here: see the flag WASMGRAD_FORCE_GRADIENTS.
+   */
+  overriddenGradients?: string[];
   /** Why the last start-up failed. tfjs itself only logs that, and resolves setBackend to false. */
   error?: string;
 }
@@ -116,12 +122,14 @@ export class Launcher {
   info(): BackendInfo {
     const runtime = [...this.running].pop();
     const reasons = Object.entries({...runtime?.fallbacks, gradients: gradientFallback()});
+    const overriddenGradients = overriddenKernels();
     return {
       variant: runtime?.variant,
       threads: runtime ? (runtime.pool?.threads ?? 1) : 0,
       heapBytes: runtime?.module.heap.bytes.length ?? 0,
       maxHeapBytes: runtime?.maxHeapBytes ?? 0,
       fallbacks: Object.fromEntries(reasons.filter(([, reason]) => reason)),
+      ...(overriddenGradients.length > 0 && {overriddenGradients}),
       ...(this.error && {error: this.error}),
     };
   }

@@ -1,4 +1,6 @@
 // All that the two entries use. It is bundled once, so an app that imports both has one copy.
+export {checkpoint} from './autodiff/checkpoint.js';
+export {jacobian, jvp, stopGradient} from './autodiff/transforms.js';
 export {WasmgradBackend} from './backend.js';
 export {VERSION} from './generated/manifest.js';
 export {checkedThreadCount, Launcher, mainLauncher} from './launcher.js';

@@ -4,9 +4,8 @@ import type {KernelFunc} from '@tensorflow/tfjs-core';
 
 import type {WasmgradBackend} from '../backend.js';
 import {nativeKernel} from '../bridge.js';
-import type {Kernel, Outputs} from '../bridge.js';
+import type {Kernel} from '../bridge.js';
 import {SIGNATURES} from '../generated/manifest.js';
-import {gradientHook} from '../gradients/hook.js';
 import {verbatimErrors} from '../module.js';
 import {fillKernels} from './fill.js';
 import {drawKernels} from './draw.js';
@@ -43,17 +42,13 @@ function nameKernelIn(error: Error, kernelName: string): void {
 }
 
 function toKernelFunc(name: string, kernel: Kernel): KernelFunc {
-  const offerGradient = gradientHook(name);
   return ({backend, inputs = {}, attrs = {}}) => {
-    let outputs: Outputs;
     try {
-      outputs = kernel(backend as WasmgradBackend, inputs, attrs);
+      return kernel(backend as WasmgradBackend, inputs, attrs);
     } catch (error) {
       if (error instanceof Error) nameKernelIn(error, name);
       throw error;
     }
-    offerGradient(inputs, attrs, outputs);
-    return outputs;
   };
 }
 

@@ -31,7 +31,7 @@ export async function loadGradientTable() {
   const {outputFiles} = await build({
     stdin: {
       contents: "export {RULES} from './table.ts'; export {ZERO} from './rule.ts';",
-      resolveDir: path.join(root, 'js/gradients'),
+      resolveDir: path.join(root, 'js/autodiff'),
     },
     bundle: true,
     format: 'cjs',

@@ -172,9 +172,9 @@ struct Sigmoid : Cost<48> {
   static Vec gradient(Vec dy, Vec y) { return dy * (y * (1 - y)); }
 };
 
-// tfjs-core composes the value from Softplus.
 struct LogSigmoid : Cost<64> {
   static constexpr auto kSaves = "x";
+  static Vec value(Vec x) { return -softplus(-x); }
   static Vec gradient(Vec dy, Vec x) { return dy * sigmoid(-x); }
 };
 

@@ -18,9 +18,6 @@ import {samplePadding} from '../support/windows.mjs';
 
 const SAMPLES = 16;
 
-// On any backend, the engine's own check takes what softmaxCrossEntropy saves for a leak.
-tf.env().set('IS_TEST', false);
-
 const referenceOf = (name) => rows.find(({kernel}) => kernel === name).reference;
 const lastAxis = (x, row) => range(x.shape.at(-1)).map((i) => x.get(...row, i));
 
@@ -147,7 +144,7 @@ describe('the backward pass', () => {
     ['fused.depthwiseConv2d', 'filter', ['DepthwiseConv2dNativeBackpropFilter']],
     ['logSoftmax', 'x', ['LogSoftmaxGrad']],
     ['logSigmoid', 'x', ['LogSigmoidGrad']],
-    ['softmaxCrossEntropy', 'logits', ['SoftmaxCrossEntropyGrad']],
+    ['softmaxCrossEntropy', 'logits', ['Neg', 'SumGrad', 'MultiplyOrZero', 'LogSoftmaxGrad']],
   ]) {
     it(`of ${name} by ${input} runs only ${expected}`, async () => {
       assert.deepEqual(await backwardKernels(name, input), expected);
@@ -157,6 +154,28 @@ describe('the backward pass', () => {
   it('of fused.matMul by the weights runs one product', async () => {
     const kernels = await backwardKernels('fused.matMul', 'b');
     assert.equal(kernels.filter((kernel) => /MatMul/.test(kernel)).length, 1);
+  });
+});
+
+describe('softmaxCrossEntropy', () => {
+  const at = (labels, logits) => {
+    const loss = (z) => tf.losses.softmaxCrossEntropy([labels], z);
+    const {value, grad} = tf.valueAndGrad(loss)(tf.tensor([logits]));
+    return [loss([logits]).arraySync(), value.arraySync(), ...grad.dataSync()];
+  };
+  const {expectArraysClose} = tf.test_util;
+
+  it('keeps its digits at huge logits', () => {
+    expectArraysClose(at([0, 1], [5e7, 5e7]), [Math.LN2, Math.LN2, 0.5, -0.5], 1e-6);
+    expectArraysClose(at([1, 0], [-3e38, -3e38]), [Math.LN2, Math.LN2, -0.5, 0.5], 1e-6);
+  });
+
+  it('ignores a class that is masked with -Infinity', () => {
+    expectArraysClose(at([0, 0, 1], [-Infinity, 2, 2]), [Math.LN2, Math.LN2, 0, 0.5, -0.5], 1e-6);
+  });
+
+  it('is infinite if the masked class is the right one', () => {
+    assert.deepEqual(at([1, 0], [-Infinity, 2]), [Infinity, Infinity, -1, 1]);
   });
 });
 

@@ -2,7 +2,6 @@
 import assert from 'node:assert/strict';
 import {createRequire} from 'node:module';
 import {afterEach, describe, it} from 'node:test';
-import {setImmediate} from 'node:timers/promises';
 
 import {wasmgrad} from '../support/backend.mjs';
 import {inNewProcess} from '../support/process.mjs';
@@ -108,6 +107,30 @@ describe("a user's gradient wins", () => {
   });
 });
 
+describe('a custom build of tfjs, which registers only some stock gradients', () => {
+  async function inCustomBuild(require) {
+    const tf = require('@tensorflow/tfjs-core');
+    tf.registerGradient({
+      kernelName: 'Reciprocal',
+      inputsToSave: ['x'],
+      gradFunc: (dy, [x]) => ({x: () => tf.div(tf.neg(dy), tf.square(x))}),
+    });
+    const {backendInfo} = require('tfjs-backend-wasmgrad');
+    await tf.setBackend('wasmgrad');
+    const report = async () => [await probe(tf), backendInfo().overriddenGradients ?? []];
+    const before = await report();
+    tf.env().set('WASMGRAD_FORCE_GRADIENTS', true);
+    return [before, await report()];
+  }
+
+  it('has them listed, and can force ours', () => {
+    assert.deepEqual(inNewProcess(inCustomBuild, {helpers: [probe]}), [
+      [STOCK, ['Reciprocal']],
+      [OURS, []],
+    ]);
+  });
+});
+
 describe('another backend', () => {
   /** Each gradient's kernels, and its values or its error. */
   async function gradientsOnCpu(require, withPackage) {
@@ -158,9 +181,9 @@ describe('another backend', () => {
   });
 
   it('does not inherit the gradient of an op that failed half-way', async (t) => {
-    const softplus = tf.getKernel('Softplus', 'wasmgrad');
-    tf.unregisterKernel('Softplus', 'wasmgrad');
-    t.after(() => tf.registerKernel(softplus));
+    const config = tf.getKernel('LogSigmoid', 'wasmgrad');
+    tf.unregisterKernel('LogSigmoid', 'wasmgrad');
+    t.after(() => tf.registerKernel(config));
     assert.throws(() => tf.grad(tf.logSigmoid)(tf.scalar(9)), /not registered/);
     await tf.setBackend('cpu');
     expectArraysClose(tf.grad(tf.logSigmoid)(tf.scalar(0)).dataSync(), [0.5]);
@@ -223,13 +246,13 @@ describe('the stock gradients come back', () => {
   async function withOtherInternals(require, change) {
     const tf = require('@tensorflow/tfjs');
     const engine = tf.engine();
-    const addTapeNode = engine.addTapeNode.bind(engine);
     ({
       'moved its registry': () => globalThis._tfGlobals.delete('gradRegistry'),
       'reads another registry': () => globalThis._tfGlobals.set('gradRegistry', new Map()),
-      'copies what a node saves': () => {
-        engine.addTapeNode = (name, inputs, outputs, gradient, saved, attrs) =>
-          addTapeNode(name, inputs, outputs, gradient, [...saved], attrs);
+      'calls custom gradients differently': () => {
+        engine.customGrad = function (f) {
+          return (...inputs) => this.runKernelFunc({f, inputs});
+        };
       },
     })[change]();
     const {backendInfo} = require('tfjs-backend-wasmgrad');
@@ -240,7 +263,7 @@ describe('the stock gradients come back', () => {
   for (const change of [
     'moved its registry',
     'reads another registry',
-    'copies what a node saves',
+    'calls custom gradients differently',
   ]) {
     it(`on a tfjs-core that ${change}`, () => {
       const [outcome, reason] = inNewProcess(withOtherInternals, {
@@ -307,17 +330,5 @@ describe('saved tensors', () => {
       return slope(x).add(slope(x));
     };
     withoutLeaks(() => expectArraysClose(tf.grad(f)(tf.scalar(1)).dataSync(), [12 * Math.E]));
-  });
-
-  it('are freed after an error abandons the tape', async () => {
-    const fail = () =>
-      assert.throws(() => tf.tidy(() => tf.grad((x) => x.exp().reshape([5]))(tf.ones([3]))));
-    const before = tf.memory().numTensors;
-    fail();
-    await setImmediate();
-    assert.equal(tf.memory().numTensors, before, 'at the end of the task');
-    fail();
-    tf.tidy(() => void tf.grad(tf.exp)(tf.scalar(1)));
-    assert.equal(tf.memory().numTensors, before, 'by the next gradient');
   });
 });

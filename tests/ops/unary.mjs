@@ -62,6 +62,14 @@ const test = (name, f) => elementwise(name, {x: ANY}, f, {dtypes: REALS, output:
 
 export const rows = [
   ...Object.entries(SMOOTH).flatMap(smooth),
+  ...smooth([
+    'LogSigmoid',
+    {
+      value: (x) => -SMOOTH.Softplus.value(-x),
+      slope: (x) => SMOOTH.Softplus.slope(-x),
+      domain: WIDE,
+    },
+  ]),
 
   elementwise('Neg', {x: ANY}, (x) => -x, {...KEEPS_DTYPE, takesComplex: true}),
   elementwise('Square', {x: ANY}, (x) => x * x, {...KEEPS_DTYPE, exact: (x) => x * x}),

@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict';
 
 import {array, range} from './arrays.mjs';
-import {tf} from './backend.mjs';
+import {tf, wasmgrad} from './backend.mjs';
 
 export function toTensor({shape, data, dtype}) {
   if (dtype !== 'complex64') return tf.tensor(data, shape, dtype);
@@ -58,4 +58,14 @@ export function withoutLeaks(action) {
   const before = census();
   tf.tidy(() => void action());
   assert.deepEqual(census(), before, 'tensors, dataIds or bytes leaked');
+}
+
+/** Runs `action` while the heap may grow by only this many bytes. */
+export function withinBytes(bytes, action) {
+  wasmgrad.setMemoryLimit(tf.memory().heapBytesInUse + bytes);
+  try {
+    return action();
+  } finally {
+    wasmgrad.setMemoryLimit(Infinity);
+  }
 }

@@ -21,6 +21,7 @@ constexpr KernelWithGradient kPairs[] = {
     differentiable<Expm1>("Expm1", "Expm1Grad"),
     differentiable<Log>("Log", "LogGrad"),
     differentiable<Log1p>("Log1p", "Log1pGrad"),
+    differentiable<LogSigmoid>("LogSigmoid", "LogSigmoidGrad"),
     differentiable<Reciprocal>("Reciprocal", "ReciprocalGrad"),
     differentiable<Rsqrt>("Rsqrt", "RsqrtGrad"),
     differentiable<Selu>("Selu", "SeluGrad"),
@@ -33,13 +34,7 @@ constexpr KernelWithGradient kPairs[] = {
     differentiable<Tan>("Tan", "TanGrad"),
     differentiable<Tanh>("Tanh", "TanhGrad"),
 };
-const Registration pair_registration(kPairs);
-
-constexpr Kernel kKernels[] = {
-    gradient_kernel<LogSigmoid::gradient, LogSigmoid::kCycles>("LogSigmoidGrad",
-                                                               {LogSigmoid::kSaves}),
-};
-const Registration registration(kKernels);
+const Registration registration(kPairs);
 
 }  // namespace
 }  // namespace wasmgrad

@@ -2,7 +2,7 @@
 // each other's gradients, to any order.
 import type {Tensor} from '@tensorflow/tfjs-core';
 
-import {kernel, rule} from '../rule.js';
+import {eachForTheOther, kernel, rule} from '../rule.js';
 import type {Rules} from '../rule.js';
 import {fusedRule} from './fused.js';
 import type {ProductGradients} from './fused.js';
@@ -28,10 +28,12 @@ function family(forward: string, byInput: string, byFilter: string, fused?: stri
   return {
     [forward]: rule({
       savesInputs: ['x', 'filter'],
+      savesOnlyFor: eachForTheOther('x', 'filter'),
       gradients: (backward) => product(backward.dy, backward),
     }),
     [byInput]: rule({
       savesInputs: ['dy', 'filter'],
+      savesOnlyFor: eachForTheOther('dy', 'filter'),
       gradients: ({dy: ddx, saved: {dy, filter}, attrs}) => ({
         dy: () => paddedTo(convolve(ddx, filter, attrs), dy),
         filter: () => toFilter(ddx, dy, filter, attrs),
@@ -44,7 +46,7 @@ function family(forward: string, byInput: string, byFilter: string, fused?: stri
         dy: () => paddedTo(convolve(x, ddFilter, attrs), dy),
       }),
     }),
-    ...(fused && {[fused]: fusedRule(fused, product)}),
+    ...(fused && {[fused]: fusedRule(fused, ['x', 'filter'], product)}),
   };
 }
 

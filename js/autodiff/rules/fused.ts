@@ -3,7 +3,7 @@ import {util} from '@tensorflow/tfjs-core';
 import type {Tensor} from '@tensorflow/tfjs-core';
 
 import {DEFAULT_LEAKY_RELU_ALPHA} from '../../generated/manifest.js';
-import {kernel, reshaped, sumTo} from '../rule.js';
+import {eachForTheOther, kernel, reshaped, sumTo} from '../rule.js';
 import type {Backward, Gradients, Rule} from '../rule.js';
 import {declaredRules} from './declared.js';
 
@@ -58,9 +58,16 @@ function throughActivation(
   });
 }
 
-export function fusedRule<Attrs>(kernelName: string, product: ProductGradients<Attrs>): Rule {
+export function fusedRule<Attrs>(
+  kernelName: string,
+  [first, second]: [string, string],
+  product: ProductGradients<Attrs>,
+): Rule {
+  const ofProduct = eachForTheOther(first, second);
   return {
     savesInputs: 'all',
+    savesOnlyFor: ({activation = 'linear'}: FusedAttrs) =>
+      activation === 'linear' ? ofProduct() : undefined,
     gradients(backward: Backward<Attrs & FusedAttrs>) {
       const {attrs, shapes} = backward;
       const activation = ACTIVATION_KERNELS[attrs.activation ?? 'linear'];

@@ -71,6 +71,7 @@ export const SLOPES: Partial<Record<string, Slope>> = {
   Expm1Grad: (x) => [exp(x)],
   LogGrad: (x) => [reciprocal(x)],
   Log1pGrad: (x) => [reciprocal(add(x, 1))],
+  LogSigmoidGrad: (x) => [kernel('Sigmoid', {x: neg(x)})],
   ReciprocalGrad: (y) => [neg(y), y],
   RsqrtGrad: (y) => [mul(y, -0.5), square(y)],
   SeluGrad(x) {

@@ -1,8 +1,8 @@
 // The form of a row in the gradient table, and the helpers that rows share.
 import {engine, util} from '@tensorflow/tfjs-core';
-import type {NamedAttrMap, NamedTensorMap, Tensor} from '@tensorflow/tfjs-core';
+import type {DataType, NamedAttrMap, NamedTensorMap, Tensor} from '@tensorflow/tfjs-core';
 
-import {alias} from './tape.js';
+import {alias} from './alias.js';
 
 /** What a row knows about the forward call. An array's tensors are named '0', '1' and so on. */
 export interface Backward<Attrs> {
@@ -31,6 +31,13 @@ export type Gradients = Record<string, () => Tensor>;
 export interface Rule<Attrs = never> {
   readonly savesInputs?: readonly string[] | 'all';
   readonly savesOutputs?: boolean;
+  /**
+   * For a saved input that one gradient alone reads, the input whose gradient that is. Unless it
+   * is wanted, only the shape is saved. The key `y` stands for the outputs.
+   */
+  readonly savesOnlyFor?: (attrs: Attrs) => Readonly<Record<string, string>> | undefined;
+  /** For a slice or a gather, the input whose elements it selects: see sum.ts. */
+  readonly selectsFrom?: string;
   gradients(backward: Backward<Attrs>): Gradients;
 }
 
@@ -45,6 +52,12 @@ export function rule<Attrs = object>(row: Rule<Attrs>): Rule {
 /** For steps, comparisons and indices. */
 export const ZERO: Rule = {gradients: () => ({})};
 
+/** The `savesOnlyFor` of a product, where the gradient of each factor reads only the other. */
+export function eachForTheOther(a: string, b: string): () => Record<string, string> {
+  const readers = {[a]: b, [b]: a};
+  return () => readers;
+}
+
 export function kernel(
   name: string,
   inputs: Record<string, Tensor> | readonly Tensor[],
@@ -58,12 +71,12 @@ export function reshaped(x: Tensor, shape: readonly number[]): Tensor {
   if (util.arraysEqual(x.shape, wanted)) return x;
   // Only the tape, a dimension of -1 or an error needs the kernel.
   const isPlain = !engine().isTapeOn() && x.size > 0 && util.sizeFromShape(wanted) === x.size;
-  if (isPlain) return alias({dataId: x.dataId, dtype: x.dtype, shape: wanted});
+  if (isPlain) return alias(x, wanted);
   return kernel('Reshape', {x}, {shape});
 }
 
-export function zeros(shape: readonly number[]): Tensor {
-  return kernel('Fill', {}, {shape, value: 0, dtype: 'float32'});
+export function zeros(shape: readonly number[], dtype: DataType = 'float32'): Tensor {
+  return kernel('Fill', {}, {shape, value: dtype === 'string' ? '' : 0, dtype});
 }
 
 /** The adjoint of broadcasting: sums x over the axes along which `shape` was stretched. */

@@ -105,6 +105,7 @@ export const movementRules: Rules = {
   }),
   Reverse: adjoint('Reverse'),
   Slice: rule<{begin: Indices}>({
+    selectsFrom: 'x',
     gradients: ({dy, shapes, attrs}) => ({
       x() {
         const begin = toList(attrs.begin);
@@ -126,6 +127,7 @@ export const movementRules: Rules = {
     gradients: ({dys, attrs: {axis}}) => ({x: () => kernel('Concat', dys, {axis})}),
   }),
   StridedSlice: rule({
+    selectsFrom: 'x',
     gradients: ({dy, shapes, attrs}) => ({
       x: () => kernel('StridedSliceGrad', {dy, shape: tensor1d(shapes.x, 'int32')}, attrs),
     }),

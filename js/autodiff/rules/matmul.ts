@@ -1,7 +1,7 @@
 import type {Tensor} from '@tensorflow/tfjs-core';
 import {util} from '@tensorflow/tfjs-core';
 
-import {kernel, reshaped, rule, sumTo} from '../rule.js';
+import {eachForTheOther, kernel, reshaped, rule, sumTo} from '../rule.js';
 import type {Backward, Rules} from '../rule.js';
 import {fusedRule} from './fused.js';
 import type {ProductGradients} from './fused.js';
@@ -55,11 +55,13 @@ function einsumGradient(index: number, {dy, saved, attrs}: Backward<{equation: s
 export const matmulRules: Rules = {
   BatchMatMul: rule<Transposes>({
     savesInputs: ['a', 'b'],
+    savesOnlyFor: eachForTheOther('a', 'b'),
     gradients: (backward) => product(backward.dy, backward),
   }),
-  _FusedMatMul: fusedRule('_FusedMatMul', product),
+  _FusedMatMul: fusedRule('_FusedMatMul', ['a', 'b'], product),
   Einsum: rule<{equation: string}>({
     savesInputs: 'all',
+    savesOnlyFor: eachForTheOther('0', '1'),
     gradients: (backward) => ({
       0: () => einsumGradient(0, backward),
       1: () => einsumGradient(1, backward),

@@ -21,9 +21,15 @@ function run(gradient: DeclaredGradient, backward: Backward<object>): Tensor {
 function ruleOf(declared: readonly DeclaredGradient[]): Rule {
   if (declared.length === 0) return ZERO;
   const reads = new Set(declared.flatMap((gradient) => gradient.reads));
+  const soleReaders: Record<string, string> = {};
+  for (const name of reads) {
+    const readers = declared.filter((gradient) => gradient.reads.includes(name));
+    if (readers.length === 1) soleReaders[name ?? 'y'] = readers[0].of;
+  }
   return rule({
     savesInputs: [...reads].filter((name) => name !== null),
     savesOutputs: reads.has(null),
+    savesOnlyFor: () => soleReaders,
     gradients(backward) {
       const gradients: Gradients = {};
       for (const gradient of declared) {

@@ -12,7 +12,7 @@ function outputsOf(name: string, inputs: object, attrs: object = {}): Tensor[] {
   ].flat();
 }
 
-/** The members of an input that is a list: see `tapeable` in ../hook.ts. */
+/** The members of an input that is a list: see `flatten` in ../tape.ts. */
 function listIn(saved: Readonly<Record<string, Tensor>>, name: string): Tensor[] {
   return Object.keys(saved).flatMap((key) => (key.startsWith(`${name}.`) ? [saved[key]] : []));
 }

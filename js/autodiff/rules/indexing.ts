@@ -32,6 +32,7 @@ export const indexingRules: Rules = {
   DenseBincount: bincount,
   GatherNd: rule({
     savesInputs: ['indices'],
+    selectsFrom: 'params',
     gradients: ({dy, saved: {indices}, shapes}) => ({
       params() {
         // GatherNd reads a vector as one point, and ScatterNd as many.
@@ -45,7 +46,7 @@ export const indexingRules: Rules = {
     }),
   }),
   GatherOrZero: gather,
-  GatherV2: gather,
+  GatherV2: {...gather, selectsFrom: 'x'},
   OneHot: ZERO,
   ScatterAdd: rule({
     savesInputs: ['indices'],

@@ -1,7 +1,7 @@
 // The rules of the elementwise kernels that cannot declare their gradients in C++.
 import {less} from '@tensorflow/tfjs-core';
 
-import {kernel, rule, sumTo, zeros} from '../rule.js';
+import {eachForTheOther, kernel, rule, sumTo, zeros} from '../rule.js';
 import type {Rules} from '../rule.js';
 import {multiplyOrZero, select} from './slopes.js';
 
@@ -20,6 +20,7 @@ export const binaryRules: Rules = {
   }),
   Multiply: rule({
     savesInputs: ['a', 'b'],
+    savesOnlyFor: eachForTheOther('a', 'b'),
     gradients: ({dy, saved: {a, b}, shapes}) => ({
       a: () => sumTo(kernel('Multiply', {a: dy, b}), shapes.a),
       b: () => sumTo(kernel('Multiply', {a: dy, b: a}), shapes.b),

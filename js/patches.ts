@@ -1,0 +1,71 @@
+// Every part of tfjs that this package replaces, each with its reason. While another backend is
+// active, each replacement calls the original.
+import {env, getGradient, version_core} from '@tensorflow/tfjs-core';
+import type {GradConfig} from '@tensorflow/tfjs-core';
+
+import {runCustomOp} from './autodiff/custom.js';
+import {gradients, NATIVE_FLAG, usesOwnPass} from './autodiff/gradients.js';
+import {observeRegistry} from './autodiff/registry.js';
+import {recordingTape} from './autodiff/tape.js';
+import {activeBackend} from './backend.js';
+import {ENGINE} from './engine.js';
+import {replace} from './replace.js';
+
+/** Whether the engine has the private members that engine.ts describes. */
+function probeEngine(): boolean {
+  try {
+    // On this stand-in for the engine, a custom op returns its call instead of running it.
+    const echo = {runKernelFunc: (call: object) => call};
+    const call: object = ENGINE.customGrad.call(echo, () => ({}) as never)();
+    return (
+      ['forwardFunc', 'backwardsFunc', 'inputs'].every((member) => member in call) &&
+      Number.isInteger(ENGINE.state.gradientDepth + ENGINE.state.kernelDepth) &&
+      Number.isInteger(ENGINE.nextTensorId())
+    );
+  } catch {
+    return false;
+  }
+}
+
+function patchEngine(): void {
+  // tfjs's backward pass frees nothing until its end, and nothing at all after an error. It also
+  // refuses complex64, and cannot be entered from a gradient function.
+  replace(ENGINE, 'gradients', (original) => (...args) => {
+    return usesOwnPass() ? gradients(...args) : (original.apply(ENGINE, args) as never);
+  });
+
+  // Every kernel and every customGrad runs through this method, so our tape records here.
+  replace(ENGINE, 'runKernelFunc', (original) => {
+    const run = original.bind(ENGINE);
+    return (call) => {
+      const tape = recordingTape();
+      if ('kernelName' in call) return tape ? tape.recordKernel(call, run) : run(call);
+      // Some of tfjs's own customGrad ops lose digits, and all lack higher derivatives.
+      const isOurs = activeBackend() && (tape || !ENGINE.isTapeOn());
+      return (isOurs && runCustomOp(call)) || (tape ? tape.recordCustom(call, run) : run(call));
+    };
+  });
+}
+
+/** Our gradients replace tfjs's but not the user's, so we must see who registers what. */
+function patchGradientRegistry(): boolean {
+  const {_tfGlobals: globals} = globalThis as {_tfGlobals?: Map<string, unknown>};
+  const registry = globals?.get('gradRegistry') as Map<string, GradConfig> | undefined;
+  if (!registry) return false;
+  // The probe: tfjs must read the map that we have found.
+  const probe = {kernelName: 'WasmgradProbe'} as GradConfig;
+  const isRead = registry.set(probe.kernelName, probe) && getGradient(probe.kernelName) === probe;
+  registry.delete(probe.kernelName);
+  if (isRead) observeRegistry(registry);
+  return isRead;
+}
+
+export const isEnginePatched = probeEngine() && patchGradientRegistry();
+if (isEnginePatched) patchEngine();
+
+/** Why tfjs's own backward pass is in use, if it is. */
+export function gradientFallback(): string | undefined {
+  if (isEnginePatched)
+    return env().getBool(NATIVE_FLAG) ? undefined : `the flag ${NATIVE_FLAG} is off`;
+  return `the engine of tfjs-core ${version_core} differs from the one that this package knows`;
+}
