@@ -69,10 +69,10 @@ BiasActivation::BiasActivation(const Call& call, const Shape& output, bool chann
     epilogue_.addend = addend_.data();
   }
   if (pending_ == Activation::kRelu || pending_ == Activation::kRelu6) {
-    epilogue_.low = 0;
-    if (pending_ == Activation::kRelu6) epilogue_.high = 6;
+    epilogue_.rectifier = pending_ == Activation::kRelu ? Rectifier::kRelu : Rectifier::kRelu6;
     pending_ = Activation::kLinear;
   } else if (slope_ && spread_over_channels(slope_, output, channels_first)) {
+    epilogue_.rectifier = Rectifier::kPrelu;
     epilogue_.slope = slope_.data();
     pending_ = Activation::kLinear;
   }

@@ -2,26 +2,36 @@
 
 #include <algorithm>
 
+#include "linalg/scheduling.h"
+
 namespace wasmgrad {
 namespace {
 
-// The sums of kRows rows and kVectors vectors of columns, in registers.
-template <int kRows, int kVectors, bool kTransposed>
-class Tile {
+enum class Layout : unsigned char { kRowMajor, kColumnMajor, kIndexed };
+
+// The sums of kRows rows and kVectors vectors of columns, in registers. The layout is A's.
+template <int kRows, int kVectors, Layout kLayout>
+class MicroTile {
  public:
-  [[gnu::always_inline]] Tile(const Block& block, int row, int column)
-      : b_(block.b.at(0, column)),
+  [[gnu::always_inline]] MicroTile(const Block& block, int row, int column)
+      : a_offsets_(block.a.column_offsets),
+        b_(block.b.at(0, column)),
         a_step_(block.a.stride),
         b_step_(block.b.step),
         panel_stride_(block.b.panel_stride) {
-    a_[0] = block.a.data + (kTransposed ? row : row * a_step_);
+    if constexpr (kLayout == Layout::kIndexed) {
 #pragma unroll
-    for (int r = 1; r < kPointers; ++r) a_[r] = a_[r - 1] + a_step_;
+      for (int r = 0; r < kRows; ++r) a_[r] = opaque(block.a.data + block.a.row_offsets[row + r]);
+    } else {
+      a_[0] = block.a.data + (kLayout == Layout::kColumnMajor ? row : row * a_step_);
+#pragma unroll
+      for (int r = 1; r < kPointers; ++r) a_[r] = a_[r - 1] + a_step_;
+    }
 #pragma unroll
     for (int v = 0; v < kVectors; ++v) {
       const Vec start = block.epilogue.start(column + v * kLanes);
 #pragma unroll
-      for (Vec& sum : sums_[v]) sum = start;
+      for (int r = 0; r < kRows; ++r) sums_[r][v] = start;
     }
   }
 
@@ -54,59 +64,44 @@ class Tile {
   }
 #endif
 
-  // Only a tile of one vector may reach past the last column.
-  template <bool kPlain>
   [[gnu::always_inline]] void finish(const Block& block, int row, int column) {
     const int stride = block.c_stride;
-    float* const c = block.c + row * stride + column;
-#pragma unroll
-    for (int v = 0; v < kVectors; ++v) {
-      if (!kPlain && block.epilogue.addend != nullptr) {
-        const float* addend = block.epilogue.addend + row * stride + column;
-#pragma unroll
-        for (int r = 0; r < kRows; ++r) sums_[v][r] += load(addend + r * stride + v * kLanes);
-      }
-      if (!kPlain) block.epilogue.activate(sums_[v], column + v * kLanes);
-      const int count = kVectors == 1 ? block.columns - column : kLanes;
-#pragma unroll
-      for (int r = 0; r < kRows; ++r) store_first(c + r * stride + v * kLanes, sums_[v][r], count);
-    }
+    const int first = row * stride + column;
+    block.epilogue.finish(sums_, column, [&](int r) { return first + r * stride; });
+    store_tile(sums_, block.c + first, [&](int r) { return r * stride; }, block.columns - column);
   }
 
  private:
-  static constexpr int kUnroll = kRows > 2 ? 4 : 2;
-  static constexpr int kPointers = kTransposed ? 1 : kRows;
+  static constexpr int kUnroll = kRows > 3 ? 4 : 2;
+  static constexpr int kPointers = kLayout == Layout::kColumnMajor ? 1 : kRows;
 
   [[gnu::always_inline]] void add_product(int k) {
+    const int offset = kLayout == Layout::kIndexed ? a_offsets_[k] : k;
     Vec b[kVectors];
 #pragma unroll
     for (int r = 0; r < kRows; ++r) {
-      const Vec a = kTransposed ? a_[0][r] : a_[r % kPointers][k];
+      const Vec a = kLayout == Layout::kColumnMajor ? a_[0][r] : a_[r % kPointers][offset];
 #pragma unroll
       for (int v = 0; v < kVectors; ++v) {
         if (r == 0) b[v] = load(b_ + v / 2 * panel_stride_ + v % 2 * kLanes);
-        sums_[v][r] = madd(a, b[v], sums_[v][r]);
-        pin(sums_[v][r]);
+        sums_[r][v] = madd(a, b[v], sums_[r][v]);
+        pin(sums_[r][v]);
       }
     }
-    step(b_, b_step_);
-    if (kTransposed) step(a_[0], a_step_);
+    b_ = opaque(b_ + b_step_);
+    if (kLayout == Layout::kColumnMajor) a_[0] = opaque(a_[0] + a_step_);
   }
 
   [[gnu::always_inline]] void advance(int steps) {
-    if (kTransposed) return;
+    if (kLayout == Layout::kIndexed) a_offsets_ = opaque(a_offsets_ + steps);
+    if (kLayout != Layout::kRowMajor) return;
 #pragma unroll
-    for (const float*& a : a_) step(a, steps);
+    for (const float*& a : a_) a = opaque(a + steps);
   }
 
-  // Opaque to LLVM, which would trade the loads' constant offsets for an addition each.
-  [[gnu::always_inline]] static void step(const float*& pointer, int count) {
-    pointer += count;
-    asm("" : "+r"(pointer));
-  }
-
-  Vec sums_[kVectors][kRows];
+  Vec sums_[kRows][kVectors];
   const float* a_[kPointers];
+  const int* a_offsets_;
   const float* b_;
   int a_step_;
   int b_step_;
@@ -114,76 +109,47 @@ class Tile {
 };
 
 // A tile's rows of A stay in the first-level cache while all of B streams past.
-template <int kRows, int kVectors, bool kTransposed>
+template <int kRows, int kVectors, Layout kLayout>
 [[gnu::noinline]] void multiply_tiles(const Block& block, int first_row, int end_row,
                                       int first_column, int end_column) {
-  // The main tile skips the epilogue's tests if it can: they count when the depth is small.
-  const bool plain = kRows == kTileRows && kVectors > 1 && block.epilogue.addend == nullptr &&
-                     !block.epilogue.activates();
   for (int row = first_row; row < end_row; row += kRows) {
     for (int column = first_column; column < end_column; column += kVectors * kLanes) {
-      Tile<kRows, kVectors, kTransposed> tile(block, row, column);
+      MicroTile<kRows, kVectors, kLayout> tile(block, row, column);
       tile.add_products(block.depth);
-      if (plain) {
-        tile.template finish<true>(block, row, column);
-      } else {
-        tile.template finish<false>(block, row, column);
-      }
+      tile.finish(block, row, column);
     }
   }
 }
 
-// Covers as many rows as whole tiles can, and leaves the others to shorter tiles. Those are wider,
-// since it takes eight independent sums to hide the latency of a multiply-add.
-template <int kRows, bool kTransposed>
+// Covers as many columns as tiles of kVectors can, and leaves the others to narrower tiles.
+template <int kRows, int kVectors, Layout kLayout>
+void multiply_columns(const Block& block, int row, int end_row, int column) {
+  const int rest = kVectors > 1 ? (block.columns - column) % (kVectors * kLanes) : 0;
+  const int end = block.columns - rest;
+  if (column < end) multiply_tiles<kRows, kVectors, kLayout>(block, row, end_row, column, end);
+  if constexpr (kVectors > 1) {
+    if (rest > 0)
+      multiply_columns<kRows, (kVectors > 2 ? 2 : 1), kLayout>(block, row, end_row, end);
+  }
+}
+
+// Covers as many rows as tiles of kRows can, and leaves the others to shorter tiles. The shortest
+// are wider, since it takes eight independent sums to hide the latency of a multiply-add.
+template <int kRows, Layout kLayout>
 void multiply_rows(const Block& block, int row) {
-  constexpr int kVectors = std::max(2, 8 / kRows);
-  const int end_row = block.rows - (block.rows - row) % kRows;
-  const int wide = block.columns - block.columns % (kVectors * kLanes);
-  if (row < end_row && wide > 0) {
-    multiply_tiles<kRows, kVectors, kTransposed>(block, row, end_row, 0, wide);
-  }
-  if (row < end_row && wide < block.columns) {
-    multiply_tiles<kRows, 1, kTransposed>(block, row, end_row, wide, block.columns);
-  }
+  const int end = block.rows - (block.rows - row) % kRows;
+  if (row < end) multiply_columns<kRows, std::max(2, 8 / kRows), kLayout>(block, row, end, 0);
   if constexpr (kRows > 1) {
-    if (end_row < block.rows) multiply_rows<std::max(1, kRows - 2), kTransposed>(block, end_row);
+    if (end < block.rows) multiply_rows<std::min(4, kRows - 1), kLayout>(block, end);
   }
 }
 
 }  // namespace
 
 void multiply_block(const Block& block) {
-  (block.a.transposed ? multiply_rows<kTileRows, true> : multiply_rows<kTileRows, false>)(block, 0);
-}
-
-void multiply_by_vector(const Block& block) {
-  const int whole = block.depth - block.depth % kLanes;
-  const IVec tail = first_lanes(block.depth - whole);
-  for (int row = 0; row < block.rows; row += kLanes) {
-    const int count = std::min(kLanes, block.rows - row);
-    const float* a[kLanes];
-    Vec sums[kLanes];
-#pragma unroll
-    for (int r = 0; r < kLanes; ++r) {
-      a[r] = block.a.data + (row + std::min(r, count - 1)) * block.a.stride;
-      sums[r] = keep(tail, load(a[r] + whole) * load(block.b.data + whole));
-    }
-    for (int k = 0; k < whole; k += kLanes) {
-      const Vec b = load(block.b.data + k);
-#pragma unroll
-      for (int r = 0; r < kLanes; ++r) sums[r] = madd(load(a[r] + k), b, sums[r]);
-    }
-#pragma unroll
-    for (int r = 0; r < kLanes; ++r) {
-      if (r == count) break;
-      const int offset = (row + r) * block.c_stride;
-      const float addend = block.epilogue.addend != nullptr ? block.epilogue.addend[offset] : 0;
-      Vec sum[] = {block.epilogue.start(0) + sum_lanes(sums[r]) + addend};
-      block.epilogue.activate(sum, 0);
-      block.c[offset] = sum[0][0];
-    }
-  }
+  if (block.a.is_indexed()) return multiply_rows<kTileRows, Layout::kIndexed>(block, 0);
+  if (block.a.transposed) return multiply_rows<kTileRows, Layout::kColumnMajor>(block, 0);
+  multiply_rows<kTileRows, Layout::kRowMajor>(block, 0);
 }
 
 }  // namespace wasmgrad

@@ -1,4 +1,4 @@
-// The microkernels: the product of blocks that fit the caches, on the calling thread.
+// The microkernels of the GEMM: the product of blocks that fit the caches, on the calling thread.
 #pragma once
 
 #include "linalg/epilogue.h"
@@ -6,15 +6,15 @@
 
 namespace wasmgrad {
 
-// The tile is kTileRows x 8. The engine has 15 vector registers to give on x86: with fused
-// multiply-add they hold 12 sums, 2 vectors of B and 1 of A. Without it the products need some too.
+// The main tile is kTileRows x 8. With fused multiply-add, x86's registers hold its 12 sums, 2
+// vectors of B and 1 of A. Without it the products need some too.
 #ifdef __wasm_relaxed_simd__
 inline constexpr int kTileRows = 6;
 #else
 inline constexpr int kTileRows = 4;
 #endif
 
-// C = activate(bias + A B + addend). To accumulate, let the addend be C itself.
+// C = rectify(bias + A B + addend). To accumulate, let the addend be C itself.
 struct Block {
   int rows;
   int columns;
@@ -29,9 +29,5 @@ struct Block {
 // Any sizes. It writes only C's elements, and may read a vector past the end of any operand's row.
 // An element's bits depend on its own row of A and column of B alone, not on the tile it falls in.
 void multiply_block(const Block& block);
-
-// The same for a row-major A and one contiguous column of B, which it sums in lanes along the
-// depth.
-void multiply_by_vector(const Block& block);
 
 }  // namespace wasmgrad

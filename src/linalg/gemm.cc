@@ -5,23 +5,45 @@
 
 #include "core/cache.h"
 #include "core/parallel.h"
+#include "core/window.h"
 #include "linalg/block.h"
+#include "linalg/few_rows.h"
 #include "linalg/partial_sums.h"
 
 namespace wasmgrad {
 namespace {
 
-// A tile's rows of A stay in the first-level cache, and a block of B in the second. Sizes count
-// floats.
-constexpr int kMaxDepth = 512;
-constexpr int kMaxTransposedDepth = 256;
+// Blocking. A tile's rows of A stay in the first-level cache, and a block of B in the second. Sizes
+// count floats.
+constexpr int kMaxDepthBlock = 512;
+constexpr int kMaxTransposedDepthBlock = 256;
+constexpr int kMaxDotDepthBlock = 2048;
 constexpr int kBlockOfB = 64 * 1024;
 constexpr int kBlockOfA = 4 * 1024;
-constexpr int kBlockOfTransposedA = 36 * 1024;
-// A B this small is read where it lies.
+constexpr int kMinRowBlock = 24;
+
+// Packing. A row-major B that is this small or narrow is read where it lies.
 constexpr int kSmallB = 4 * 1024;
+constexpr int kNarrowB = 2 * kPanelWidth;
+// Few rows sweep along a row-major B if it is this wide, and else take it as it lies.
+constexpr int kMinSweptColumns = 64;
+// Few rows take dot products with the columns of a transposed B if they are this long.
+constexpr int kMinDotDepth = 32;
 // With more rows than this, packing B costs too little to be worth memory in the cache.
 constexpr int kMaxRowsToCache = 256;
+// A tile of a transposed A touches a cache line per step. Beyond this stride, and with this many
+// columns to share the cost, it is copied together first.
+constexpr int kMaxStrideInPlace = 64;
+constexpr int kMinColumnsToPackA = 33;
+
+// Threads. A result with no side above this is too small to share out, so its depth is sliced.
+constexpr int kMaxSideToSlice = 288;
+constexpr int kMinSliceDepth = 512;
+// A part of the rows or columns should be this long, and longer if each part packs B again.
+constexpr int kEfficientPart = 48;
+constexpr int kEfficientPackingPart = 128;
+constexpr int kMaxPartsPerThread = 4;
+constexpr int kTaskOverheadCycles = 100;
 
 // Part `index` of `parts` nearly equal ones, cut at multiples of `unit`.
 Range part_of(int size, int unit, int index, int parts) {
@@ -36,13 +58,17 @@ int block_size(int size, int limit, int unit) {
   return round_up(size <= limit ? std::max(size, 1) : ceil_div(size, ceil_div(size, limit)), unit);
 }
 
-// Only slices_ and depth_block_ affect the order of summation, and they follow from the shapes.
+// How the microkernels read B.
+enum class Access : unsigned char { kInPlace, kFewRows, kPacked };
+
+// Only access_, slices_ and depth_block_ affect the order of summation, and they follow from the
+// shapes.
 class Plan {
  public:
   explicit Plan(const Product& product) : p_(product) {
     if (p_.batch != nullptr) batches_ = p_.batch->size();
     choose_slices();
-    choose_form_of_b();
+    choose_access_to_b();
     choose_blocks();
     choose_parts();
   }
@@ -50,30 +76,37 @@ class Plan {
   void run() const {
     const int tasks = batches_ * slices_ * parts_;
     const int size = p_.rows * p_.columns;
-    const int per_thread = gathered_floats_ + packed_floats_;
+    const int per_thread = access_ == Access::kPacked ? depth_block_ * column_block_ : 0;
     const Scratch<float> scratch =
         per_thread > 0 ? Scratch<float>(int64_t{per_thread} * thread_count()) : Scratch<float>();
     const PartialSums sums(p_.c, size, slices_);
-    parallel_for(tasks, cycles() / tasks + 100, [&](int begin, int end, int thread) {
-      for (int index = begin; index < end; ++index) {
-        const int piece = index / parts_;
-        Task task{.a = p_.a,
-                  .b = p_.b,
-                  .c = slices_ > 1 ? sums.slice(piece) : p_.c + piece * size,
-                  .rows = {0, p_.rows},
-                  .columns = {0, p_.columns},
-                  .depth = part_of(p_.depth, kLanes, piece, slices_),
-                  .scratch = scratch.data() + thread * per_thread};
-        if (batches_ > 1) {
-          const Cursor cursor(*p_.batch, piece);
-          task.a.data += cursor.offset(0);
-          task.b.data += cursor.offset(1);
-        }
-        if (splits_rows_) task.rows = part_of(p_.rows, kTileRows, index % parts_, parts_);
-        if (!splits_rows_) task.columns = part_of(p_.columns, kPanelWidth, index % parts_, parts_);
-        run_task(task);
-      }
-    });
+    // The cache comes last, so that it never holds memory that the product needs.
+    const std::shared_ptr<PackedMatrix> packed_b = cached_b();
+    parallel_for(
+        tasks, cycles() / tasks + kTaskOverheadCycles, [&](int begin, int end, int thread) {
+          for (int index = begin; index < end; ++index) {
+            const int piece = index / parts_;
+            Task task{.a = p_.a,
+                      .b = p_.b,
+                      .packed_b = packed_b.get(),
+                      .c = slices_ > 1 ? sums.slice(piece) : p_.c + piece * size,
+                      .epilogue =
+                          slices_ > 1 && piece > 0 ? Epilogue{} : p_.epilogue.from(piece * size, 0),
+                      .rows = {0, p_.rows},
+                      .columns = {0, p_.columns},
+                      .depth = part_of(p_.depth, kLanes, piece, slices_),
+                      .scratch = scratch.data() + thread * per_thread};
+            if (batches_ > 1) {
+              const Cursor cursor(*p_.batch, piece);
+              task.a.data += cursor.offset(0);
+              task.b.data += cursor.offset(1);
+            }
+            if (splits_rows_) task.rows = part_of(p_.rows, kTileRows, index % parts_, parts_);
+            if (!splits_rows_)
+              task.columns = part_of(p_.columns, kPanelWidth, index % parts_, parts_);
+            run_task(task);
+          }
+        });
     sums.add_up();
   }
 
@@ -81,7 +114,9 @@ class Plan {
   struct Task {
     Matrix a;
     Matrix b;
+    const PackedMatrix* packed_b;
     float* c;
+    Epilogue epilogue;
     Range rows;
     Range columns;
     Range depth;
@@ -89,54 +124,65 @@ class Plan {
   };
 
   int64_t cycles() const {
-    // A product with few rows waits for B's loads, and a narrow one wastes lanes.
+    // A product with few rows waits for B's loads, and a narrow one wastes lanes. A core does eight
+    // multiply-adds a cycle, and finishing a sum costs about as much as eight of them.
     return int64_t{batches_} * std::max(p_.rows, 4) * std::max(p_.columns, kLanes) / 8 *
            (p_.depth + int64_t{8});
   }
 
-  // A filter's gradient has a small result and a huge depth: only the depth can be shared out.
+  bool has_small_b() const { return int64_t{p_.depth} * p_.columns <= kSmallB; }
+
+  // A filter's gradient has a small result and a huge depth.
   void choose_slices() {
-    if (batches_ > 1 || std::max(p_.rows, p_.columns) > 288 || !p_.epilogue.does_nothing()) return;
-    slices_ = PartialSums::slices_for(p_.depth / 512);
+    if (batches_ > 1 || std::max(p_.rows, p_.columns) > kMaxSideToSlice) return;
+    if (p_.epilogue.rectifier != Rectifier::kNone) return;
+    slices_ = PartialSums::slices_for(p_.depth / kMinSliceDepth);
   }
 
-  void choose_form_of_b() {
-    by_vector_ = p_.columns == 1 && !p_.a.transposed && p_.depth >= 8;
-    const bool small = int64_t{p_.depth} * p_.columns <= kSmallB;
-    if (by_vector_ || (!p_.b.transposed && (small || p_.columns <= 2 * kPanelWidth))) return;
-    if (!small && p_.rows <= kMaxRowsToCache) {
-      cached_b_ = cached<PackedMatrix>(
-          {p_.weights, {p_.depth, p_.columns, p_.b.transposed}},
-          PackedMatrix::bytes(p_.depth, p_.columns),
-          [&] { return std::make_shared<PackedMatrix>(p_.b, p_.depth, p_.columns); });
-      if (cached_b_ != nullptr) return;
+  void choose_access_to_b() {
+    const bool few_rows = p_.rows <= kFewRows && !p_.a.is_indexed();
+    if (p_.b.transposed) {
+      const bool suits_dots =
+          few_rows && !p_.a.transposed && (p_.rows == 1 || p_.depth >= kMinDotDepth);
+      access_ = suits_dots ? Access::kFewRows : Access::kPacked;
+    } else if (has_small_b() || p_.columns <= kNarrowB) {
+      access_ = Access::kInPlace;
+    } else if (few_rows) {
+      access_ = p_.columns >= kMinSweptColumns ? Access::kFewRows : Access::kInPlace;
     }
-    packs_b_ = p_.b.transposed || p_.rows > kTileRows;
   }
 
   void choose_blocks() {
-    const bool gathers = p_.gather_a != nullptr;
-    const int max_depth = p_.a.transposed ? kMaxTransposedDepth : kMaxDepth;
+    const bool few_rows = access_ == Access::kFewRows;
+    int max_depth = p_.a.transposed ? kMaxTransposedDepthBlock : kMaxDepthBlock;
+    if (few_rows && p_.b.transposed) max_depth = kMaxDotDepthBlock;
     depth_block_ = block_size(ceil_div(p_.depth, slices_), max_depth, kLanes);
-    column_block_ = block_size(p_.columns, kBlockOfB / depth_block_, kPanelWidth);
-    const int block_of_a = p_.a.transposed && gathers ? kBlockOfTransposedA : kBlockOfA;
-    row_block_ = block_size(p_.rows, std::max(24, block_of_a / depth_block_), kTileRows);
-    if (packs_b_) packed_floats_ = depth_block_ * column_block_;
-    if (gathers) {
-      gathered_stride_ = round_up((p_.a.transposed ? row_block_ : depth_block_) + 3, kLanes);
-      gathered_floats_ = gathered_stride_ * (p_.a.transposed ? depth_block_ : row_block_);
-    }
+    column_block_ = block_size(
+        p_.columns,
+        few_rows ? kMaxSweptSums / p_.rows / kPanelWidth * kPanelWidth : kBlockOfB / depth_block_,
+        kPanelWidth);
+    row_block_ = block_size(p_.rows, std::max(kMinRowBlock, kBlockOfA / depth_block_), kTileRows);
   }
 
   void choose_parts() {
     if (thread_pool_for(cycles()) == nullptr) return;
-    // Parts of the rows each pack B, and parts of the columns each read or gather A.
+    // Parts of the rows each pack B, and parts of the columns each read A.
     splits_rows_ = p_.rows > p_.columns;
     const int threads = thread_count();
     const int size = splits_rows_ ? p_.rows : p_.columns;
-    const int efficient = size / (splits_rows_ && packs_b_ ? 128 : 48);
-    const int per_thread = std::clamp(efficient / threads, 1, 4);
-    parts_ = std::min(ceil_div(threads * per_thread, batches_ * slices_), ceil_div(size, 8));
+    const bool packs_again = splits_rows_ && access_ == Access::kPacked;
+    const int efficient = size / (packs_again ? kEfficientPackingPart : kEfficientPart);
+    const int per_thread = std::clamp(efficient / threads, 1, kMaxPartsPerThread);
+    parts_ =
+        std::min(ceil_div(threads * per_thread, batches_ * slices_), ceil_div(size, kPanelWidth));
+  }
+
+  std::shared_ptr<PackedMatrix> cached_b() const {
+    if (access_ != Access::kPacked || has_small_b() || p_.rows > kMaxRowsToCache) return nullptr;
+    return cached<PackedMatrix>({p_.weights, {p_.depth, p_.columns, p_.b.transposed}},
+                                PackedMatrix::bytes(p_.depth, p_.columns), [&] {
+                                  return std::make_shared<PackedMatrix>(p_.b, p_.depth, p_.columns);
+                                });
   }
 
   void run_task(const Task& task) const {
@@ -146,43 +192,34 @@ class Plan {
         Block block{.columns = std::min(column_block_, task.columns.end - j),
                     .depth = std::min(depth_block_, task.depth.end - k),
                     .c_stride = p_.columns};
-        block.b = panels_of_b(task, k, j, block);
+        // The first block of the depth adds the bias and the addend, and the last one rectifies.
+        Epilogue epilogue = task.epilogue;
+        if (k > task.depth.begin) epilogue.bias = nullptr, epilogue.addend = task.c;
+        if (k + block.depth < task.depth.end) epilogue.rectifier = Rectifier::kNone;
+        const Matrix b = task.b.from(k, j);
+        block.b = task.packed_b != nullptr ? task.packed_b->panels().from(k, j)
+                  : access_ == Access::kPacked
+                      ? pack_panels(b, block.depth, block.columns, task.scratch)
+                      : Panels::in_place(b);
         for (int i = task.rows.begin; i < task.rows.end; i += row_block_) {
           block.rows = std::min(row_block_, task.rows.end - i);
+          block.a = task.a.from(i, k);
           block.c = task.c + i * p_.columns + j;
-          if (k + block.depth == task.depth.end) block.epilogue = p_.epilogue.from(0, j);
-          block.epilogue.addend =
-              k > task.depth.begin ? block.c : p_.epilogue.from(block.c - p_.c, 0).addend;
-          block.a = block_of_a(task, {i, i + block.rows}, {k, k + block.depth});
-          multiply(block);
+          block.epilogue = epilogue.from(i * p_.columns + j, j);
+          multiply(block, b);
         }
         k += block.depth;
       } while (k < task.depth.end);
     }
   }
 
-  Panels panels_of_b(const Task& task, int k, int j, const Block& block) const {
-    if (by_vector_) return {task.b.data + k, 1, kPanelWidth};
-    if (cached_b_ != nullptr) return cached_b_->panels().from(k, j);
-    if (!packs_b_) return Panels::in_place(task.b.from(k, j));
-    return pack_panels(task.b.from(k, j), block.depth, block.columns,
-                       task.scratch + gathered_floats_);
-  }
-
-  Matrix block_of_a(const Task& task, Range rows, Range depth) const {
-    if (p_.gather_a == nullptr) return task.a.from(rows.begin, depth.begin);
-    if (p_.a.transposed) std::swap(rows, depth);
-    (*p_.gather_a)(rows, depth, task.scratch, gathered_stride_);
-    return {task.scratch, gathered_stride_, p_.a.transposed};
-  }
-
-  void multiply(const Block& block) const {
-    if (by_vector_) return multiply_by_vector(block);
-    if (!block.a.transposed || block.a.stride <= 64 || block.columns <= 4 * kPanelWidth) {
+  void multiply(const Block& block, const Matrix& b) const {
+    if (access_ == Access::kFewRows) return multiply_few_rows(block, b);
+    if (!block.a.transposed || block.a.stride <= kMaxStrideInPlace ||
+        block.columns < kMinColumnsToPackA) {
       return multiply_block(block);
     }
-    // A tile of a wide, transposed A touches a cache line per step. Copy it together first.
-    alignas(Vec) float strip[(kMaxTransposedDepth + kLanes) * kPanelWidth];
+    alignas(Vec) float strip[(kMaxTransposedDepthBlock + kLanes) * kPanelWidth];
     Block tile = block;
     tile.a = {strip, kPanelWidth, true};
     for (int i = 0; i < block.rows; i += kTileRows) {
@@ -199,19 +236,42 @@ class Plan {
   int slices_ = 1;
   int parts_ = 1;
   bool splits_rows_ = true;
-  bool by_vector_ = false;
-  bool packs_b_ = false;
-  std::shared_ptr<PackedMatrix> cached_b_;
+  Access access_ = Access::kPacked;
   int row_block_ = 0;
   int column_block_ = 0;
   int depth_block_ = 0;
-  int gathered_stride_ = 0;
-  int gathered_floats_ = 0;
-  int packed_floats_ = 0;
 };
+
+// A single column would fill one lane in four. Its transpose, a single row, has the same layout.
+void multiply_as_row(const Product& product) {
+  const auto repeated = [&](const float*& values) {
+    if (values == nullptr) return Scratch<float>();
+    const Scratch<float> copies(product.rows);
+    std::fill_n(copies.data(), product.rows, *values);
+    values = copies.data();
+    return copies;
+  };
+  Product row{.rows = 1,
+              .columns = product.rows,
+              .depth = product.depth,
+              .a = {product.b.data, product.depth},
+              .b = product.a.transpose(),
+              .c = product.c,
+              .epilogue = product.epilogue};
+  const Scratch<float> bias = repeated(row.epilogue.bias);
+  const Scratch<float> slope = repeated(row.epilogue.slope);
+  if (product.batch == nullptr) return Plan(row).run();
+  Iteration batch = *product.batch;
+  std::swap(batch.strides[0], batch.strides[1]);
+  row.batch = &batch;
+  Plan(row).run();
+}
 
 }  // namespace
 
-void gemm(const Product& product) { Plan(product).run(); }
+void gemm(const Product& product) {
+  if (product.columns == 1 && !product.a.is_indexed()) return multiply_as_row(product);
+  Plan(product).run();
+}
 
 }  // namespace wasmgrad

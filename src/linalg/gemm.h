@@ -1,19 +1,15 @@
 // The one matrix product, for any transposes and batches: blocked for the caches, and threaded.
 #pragma once
 
-#include "core/function_ref.h"
+#include "core/buffer.h"
 #include "core/iteration.h"
-#include "core/window.h"
 #include "linalg/epilogue.h"
-#include "linalg/panels.h"
+#include "linalg/matrix.h"
 
 namespace wasmgrad {
 
-// Makes part of a matrix that is never stored whole: writes the given rows and columns to `target`,
-// with `stride` between rows. It may write up to three values past each row.
-using Gather = FunctionRef<void(Range rows, Range columns, float* target, int stride)>;
-
-// C = activate(bias + A B), where A is rows x depth, B is depth x columns and C is contiguous.
+// C = rectify(bias + A B + addend), where A is rows x depth, B is depth x columns and C is
+// contiguous. Only A may be indexed.
 struct Product {
   int rows;
   int columns;
@@ -22,8 +18,6 @@ struct Product {
   Matrix b;
   float* c;
   Epilogue epilogue;
-  // If set, it makes A in place of a.data, or A's transpose if a.transposed.
-  const Gather* gather_a = nullptr;
   // If set, the buffer that is exactly B, whose packed form may then be cached.
   Buffer* weights = nullptr;
   // If set, one product per position, with offsets into A and B as operands 0 and 1. The results

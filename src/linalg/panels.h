@@ -3,20 +3,9 @@
 
 #include "core/buffer.h"
 #include "core/shape.h"
+#include "linalg/matrix.h"
 
 namespace wasmgrad {
-
-// Element (i, j) is at data[i * stride + j], or at data[j * stride + i] if transposed.
-struct Matrix {
-  const float* data;
-  int stride;
-  bool transposed = false;
-
-  // The part from element (i, j) on.
-  Matrix from(int i, int j) const {
-    return {data + (transposed ? j * stride + i : i * stride + j), stride, transposed};
-  }
-};
 
 inline constexpr int kPanelWidth = 8;
 

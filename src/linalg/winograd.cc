@@ -5,6 +5,7 @@
 #include <span>
 
 #include "core/cache.h"
+#include "core/copy.h"
 #include "core/parallel.h"
 #include "linalg/block.h"
 #include "linalg/partial_sums.h"
@@ -15,6 +16,21 @@ namespace {
 
 constexpr int kChannelBlock = 64;
 constexpr int kMaxChannels = 2048;
+
+// The tiles that are transformed together. Twice as many fit the cache if there are few channels.
+constexpr int kTileBlock = 24;
+constexpr int kFewChannelPairs = 32 * 32;
+constexpr int kGradientTileBlock = 48;
+// Below these sizes the transforms cost more than they save.
+constexpr int kMinChannels = 8;
+constexpr int kMinChannelPairs = 128;
+constexpr int kMinSide = 4;
+constexpr int kMinPixels = 48;
+// With more tiles, the transform of the filter costs too little to be worth memory in the cache.
+constexpr int kMaxTilesToCache = 1024;
+
+// The rough cost of one tile, for each pair of an input and an output channel.
+constexpr int kCyclesPerChannelPair = 3;
 
 bool is_enabled = true;
 
@@ -53,35 +69,36 @@ class Filter {
   Scratch<float> storage_;
 };
 
-// Each thread's planes of transformed inputs and of values on the output side, and its verdict.
+Tensor mirrored_filter(const Tensor& filter) {
+  const int tap = filter.size() / 9;
+  return extract_box(filter, {3, 3, filter.dim(3), filter.dim(2)},
+                     {8 * tap, {-3 * tap, -tap, 1, filter.dim(3)}});
+}
+
+// Each thread's planes of transformed inputs and of values on the output side.
 class Workspace {
  public:
   Workspace(int input_floats, int output_floats)
       : input_stride_(plane_stride(input_floats)),
         output_stride_(plane_stride(output_floats)),
-        storage_(kPlanes * (input_stride_ + output_stride_) * thread_count()),
-        finite_(thread_count()) {
-    std::fill_n(finite_.data(), thread_count(), true);
-  }
+        storage_(kPlanes * (input_stride_ + output_stride_) * thread_count()) {}
 
   Planes inputs(int thread) const {
     return {&storage_[thread * kPlanes * (input_stride_ + output_stride_)], input_stride_};
   }
   Planes outputs(int thread) const { return {inputs(thread)[kPlanes], output_stride_}; }
 
-  void report(int thread, bool finite) const {
-    if (!finite) finite_[thread] = false;
-  }
-  bool all_finite() const {
-    return std::count(finite_.data(), finite_.data() + thread_count(), false) == 0;
-  }
-
  private:
   int input_stride_;
   int output_stride_;
   Scratch<float> storage_;
-  Scratch<bool> finite_;
 };
+
+Scratch<bool> cleared_flags(int count) {
+  Scratch<bool> flags(count);
+  std::fill_n(flags.data(), count, false);
+  return flags;
+}
 
 }  // namespace
 
@@ -90,12 +107,13 @@ void set_enabled(bool enabled) { is_enabled = enabled; }
 bool suits(const Window& window, int output_channels) {
   if (!is_enabled) return false;
   for (const WindowAxis& axis : {window.height, window.width}) {
-    if (axis.taps != 3 || axis.stride != 1 || axis.dilation != 1 || axis.output < 4) return false;
+    if (axis.taps != 3 || axis.stride != 1 || axis.dilation != 1 || axis.output < kMinSide)
+      return false;
     if (std::abs(axis.pad_before) > 2) return false;
   }
   const auto [fewer, more] = std::minmax(window.channels, output_channels);
-  return window.spatial_rank == 2 && fewer >= 8 && more <= kMaxChannels && fewer * more >= 128 &&
-         window.output_shape(1).product() >= 48;
+  return window.spatial_rank == 2 && fewer >= kMinChannels && more <= kMaxChannels &&
+         fewer * more >= kMinChannelPairs && window.output_shape(1).product() >= kMinPixels;
 }
 
 bool suits_filter(const Tensor& filter) {
@@ -109,22 +127,21 @@ bool suits_filter(const Tensor& filter) {
          std::ranges::any_of(values, [](float w) { return w > 0; });
 }
 
-bool convolve(const Window& window, const float* x, const Tensor& filter, const Epilogue& epilogue,
-              float* y) {
+void convolve(const Window& window, const float* x, const Tensor& filter, bool mirrored,
+              const Epilogue& epilogue, float* y, FunctionRef<void(int)> redo) {
   const int inputs = window.channels;
-  const int outputs = filter.dim(3);
+  const int outputs = filter.dim(mirrored ? 2 : 3);
   const Tiles tiles(window, outputs);
-  const auto make = [&] { return std::make_shared<Filter>(filter); };
-  // With very many tiles the transform of the filter costs too little to keep it.
-  const std::shared_ptr<Filter> weights =
-      cached_or_made<Filter>({tiles.count() <= 1024 ? filter.buffer() : nullptr, {inputs, outputs}},
-                             kPlanes * PackedMatrix::bytes(inputs, outputs), make);
-
-  // Few tiles at a time stay in the first-level cache; many share the loads of a large filter.
-  const int tile_block = inputs * outputs <= 32 * 32 ? 12 : 24;
+  const int tile_block = inputs * outputs <= kFewChannelPairs ? 2 * kTileBlock : kTileBlock;
   const int input_step = round_up(inputs, kLanes);
   const int output_step = std::min(round_up(outputs, kLanes), kChannelBlock);
   const Workspace workspace(tile_block * input_step, tile_block * output_step);
+  const Scratch<bool> not_finite = cleared_flags(window.batch);
+  const std::shared_ptr<Filter> weights = cached_or_made<Filter>(
+      {tiles.count() <= kMaxTilesToCache ? filter.buffer() : nullptr, {inputs, outputs, mirrored}},
+      kPlanes * PackedMatrix::bytes(inputs, outputs),
+      [&] { return std::make_shared<Filter>(mirrored ? mirrored_filter(filter) : filter); });
+
   const int groups = ceil_div(outputs, kChannelBlock);
   const auto body = [&](int begin, int end, int thread) {
     const Planes transformed = workspace.inputs(thread);
@@ -135,35 +152,40 @@ bool convolve(const Window& window, const float* x, const Tensor& filter, const 
       if (index == begin || columns.begin == 0) {
         tiles.transform_input(x, block, {0, inputs}, transformed, input_step);
       }
+      Block product{.rows = block.size(),
+                    .columns = round_up(columns.size(), kLanes),
+                    .depth = inputs,
+                    .a = {.stride = input_step},
+                    .c_stride = output_step};
       for (int plane = 0; plane < kPlanes; ++plane) {
-        multiply_block({block.size(), round_up(columns.size(), kLanes), inputs,
-                        Matrix{transformed[plane], input_step},
-                        weights->panels(plane).from(0, columns.begin), products[plane],
-                        output_step});
+        product.a.data = transformed[plane];
+        product.b = weights->panels(plane).from(0, columns.begin);
+        product.c = products[plane];
+        multiply_block(product);
       }
-      workspace.report(thread,
-                       tiles.transform_output(products, output_step, block, columns, epilogue, y));
+      tiles.transform_output(products, output_step, block, columns, epilogue, y, not_finite.data());
     }
   };
-  parallel_for(ceil_div(tiles.count(), tile_block) * groups, 3 * tile_block * inputs * output_step,
-               body);
-  return workspace.all_finite();
+  parallel_for(ceil_div(tiles.count(), tile_block) * groups,
+               kCyclesPerChannelPair * tile_block * inputs * output_step, body);
+  for (int image = 0; image < window.batch; ++image) {
+    if (not_finite[image]) redo(image);
+  }
 }
 
 bool filter_gradient(const Window& window, const float* x, const Tensor& dy, float* gradient) {
-  constexpr int kTileBlock = 48;
   const int inputs = window.channels;
   const int outputs = dy.dim(-1);
   const Tiles tiles(window, outputs);
   const int input_step = std::min(round_up(inputs, kLanes), kChannelBlock);
   const int output_step = std::min(round_up(outputs, kLanes), kChannelBlock);
-  const Workspace workspace(kTileBlock * input_step, kTileBlock * output_step);
+  const Workspace workspace(kGradientTileBlock * input_step, kGradientTileBlock * output_step);
 
   const int row = round_up(outputs, kLanes);
   const Scratch<float> totals(kPlanes * inputs * row);
   const int column_groups = ceil_div(outputs, kChannelBlock);
   const int groups = ceil_div(inputs, kChannelBlock) * column_groups;
-  const int blocks = ceil_div(tiles.count(), kTileBlock);
+  const int blocks = ceil_div(tiles.count(), kGradientTileBlock);
   const int slices = PartialSums::slices_for(std::min(blocks / 2, 8 / groups));
   const PartialSums sums(totals.data(), kPlanes * inputs * row, slices);
   const auto add_slice = [&](int slice, Range rows, Range columns, int thread) {
@@ -172,22 +194,25 @@ bool filter_gradient(const Window& window, const float* x, const Tensor& dy, flo
     const Planes total{sums.slice(slice) + rows.begin * row + columns.begin, inputs * row};
     const int first = blocks * slice / slices;
     for (int index = first; index < blocks * (slice + 1) / slices; ++index) {
-      const Range block = block_of(index, kTileBlock, tiles.count());
+      const Range block = block_of(index, kGradientTileBlock, tiles.count());
       tiles.transform_input(x, block, rows, left, input_step);
       tiles.transform_gradient(dy.data(), block, columns, right, output_step);
+      Block product{.rows = rows.size(),
+                    .columns = round_up(columns.size(), kLanes),
+                    .depth = block.size(),
+                    .a = {.stride = input_step, .transposed = true},
+                    .c_stride = row};
       for (int plane = 0; plane < kPlanes; ++plane) {
-        multiply_block({rows.size(),
-                        round_up(columns.size(), kLanes),
-                        block.size(),
-                        Matrix{left[plane], input_step, true},
-                        Panels::in_place({right[plane], output_step}),
-                        total[plane],
-                        row,
-                        {.addend = index > first ? total[plane] : nullptr}});
+        product.a.data = left[plane];
+        product.b = Panels::in_place({right[plane], output_step});
+        product.c = total[plane];
+        product.epilogue.addend = index > first ? product.c : nullptr;
+        multiply_block(product);
       }
     }
   };
-  const int64_t cycles = int64_t{3} * tiles.count() / slices * input_step * output_step;
+  const int64_t cycles =
+      int64_t{kCyclesPerChannelPair} * tiles.count() / slices * input_step * output_step;
   parallel_for(slices * groups, cycles, [&](int begin, int end, int thread) {
     for (int index = begin; index < end; ++index) {
       add_slice(index / groups, block_of(index % groups / column_groups, kChannelBlock, inputs),
@@ -196,16 +221,18 @@ bool filter_gradient(const Window& window, const float* x, const Tensor& dy, flo
   });
   sums.add_up();
 
-  parallel_for(inputs, 10 * outputs, [&](int begin, int end, int thread) {
+  const Scratch<bool> not_finite = cleared_flags(1);
+  parallel_for(inputs, 10 * outputs, [&](int begin, int end) {
     for (int i = begin; i < end; ++i) {
       for (int j = 0; j < outputs; j += kLanes) {
-        workspace.report(thread, transform_filter_gradient({&totals[i * row + j], inputs * row},
-                                                           gradient + i * outputs + j,
-                                                           inputs * outputs, outputs - j));
+        if (!transform_filter_gradient({&totals[i * row + j], inputs * row},
+                                       gradient + i * outputs + j, inputs * outputs, outputs - j)) {
+          not_finite[0] = true;
+        }
       }
     }
   });
-  return workspace.all_finite();
+  return !not_finite[0];
 }
 
 }  // namespace wasmgrad::winograd

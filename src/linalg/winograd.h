@@ -1,8 +1,9 @@
 // 3x3 convolution by Winograd's F(2x2, 3x3), as 16 matrix products. Its constants are 1 and 1/2, so
-// its error is of the direct sum's order. But it would turn an infinity into NaN: these functions
-// return false if any sum is not finite, and the caller then sums directly.
+// its error is of the direct sum's order. But it would turn an infinity into NaN, so where a sum is
+// not finite, the caller must sum directly.
 #pragma once
 
+#include "core/function_ref.h"
 #include "core/tensor.h"
 #include "core/window.h"
 #include "linalg/epilogue.h"
@@ -18,9 +19,13 @@ bool suits(const Window& window, int output_channels);
 // errors in the output, and a filter of one sign could give a sum of the other.
 bool suits_filter(const Tensor& filter);
 
-// The filter is [3, 3, input channels, output channels]. The padding may be negative.
-bool convolve(const Window& window, const float* x, const Tensor& filter, const Epilogue& epilogue,
-              float* y);
+// The filter is [3, 3, input channels, output channels]. If `mirrored`, as for an input gradient,
+// its taps are reversed and its channel axes swapped first. The padding may be negative. It calls
+// `redo` for each image with a sum that is not finite.
+void convolve(const Window& window, const float* x, const Tensor& filter, bool mirrored,
+              const Epilogue& epilogue, float* y, FunctionRef<void(int image)> redo);
+
+// Returns false if a sum is not finite.
 bool filter_gradient(const Window& window, const float* x, const Tensor& dy, float* gradient);
 
 }  // namespace wasmgrad::winograd

@@ -1,11 +1,12 @@
 // The transforms of Winograd's F(2x2, 3x3): y = A' [(G g G') * (B' d B)] A gives a 2x2 tile of
 // outputs from a 4x4 tile d of inputs and a filter g, with 16 multiplications instead of 36.
 //
-// Each transform maps a tile to 16 values, one in each of 16 planes, and works on whole vectors of
-// channels: planes must have room for that.
+// Each transform maps a tile to 16 values, one in each of 16 planes, column by column, and works on
+// whole vectors of channels: planes must have room for that.
 #pragma once
 
 #include "core/buffer.h"
+#include "core/function_ref.h"
 #include "core/window.h"
 #include "linalg/epilogue.h"
 
@@ -31,22 +32,23 @@ class Tiles {
   // Each handles a range of tiles and of channels, with `step` between tiles in a plane.
   // B' d B.
   void transform_input(const float* x, Range tiles, Range channels, Planes to, int step) const;
-  // A' m A, through the epilogue. False if a sum was not finite.
-  bool transform_output(Planes from, int step, Range tiles, Range channels,
-                        const Epilogue& epilogue, float* y) const;
+  // A' m A, through the epilogue. It sets the flag of each image with a sum that is not finite.
+  void transform_output(Planes from, int step, Range tiles, Range channels,
+                        const Epilogue& epilogue, float* y, bool* not_finite) const;
   // Its adjoint, A dy A'.
   void transform_gradient(const float* dy, Range tiles, Range channels, Planes to, int step) const;
 
  private:
-  struct Position {
+  // Neighbouring tiles in one row of an image. The coordinates are those of their first output.
+  struct TileRow {
+    int index;  // Of the first tile, within the range.
+    int count;
     int image;
     int row;
     int column;
   };
-  Position position_of(int tile) const;
-  void advance(Position& position) const;
-  // Offsets in y of the tile's four outputs, or -1 for those past the edge.
-  std::array<int, 4> outputs_at(const Position& position) const;
+  void for_each_row(Range tiles, FunctionRef<void(const TileRow&)> visit) const;
+  int first_output(const TileRow& tiles) const;
 
   const Window& window_;
   int output_channels_;

@@ -20,6 +20,7 @@
 #include "simd/math.h"
 #include "simd/nan.h"
 #include "simd/power.h"
+#include "simd/rectifiers.h"
 #include "simd/trigonometry.h"
 #include "simd/wide.h"
 
@@ -334,7 +335,7 @@ struct Clip : Cheap {
 struct Relu : Cheap {
   // The output is positive or NaN exactly where the input is, and the next layer saves it anyway.
   static constexpr auto kSaves = "y";
-  static Vec value(Vec x) { return at_least(x, 0); }
+  static Vec value(Vec x) { return relu(x); }
   static IVec int_value(IVec x) { return Maximum::int_value(x, 0); }
   static Vec gradient(Vec dy, Vec y) { return with_nans_of(y, keep(y > 0, dy)); }
 };
@@ -342,14 +343,14 @@ struct Relu : Cheap {
 struct Relu6 : Cheap {
   // The output would not do: it is 6 both at x = 6, where the slope is 1, and above, where it is 0.
   static constexpr auto kSaves = "x";
-  static Vec value(Vec x) { return Clip::value(x, 0, 6); }
+  static Vec value(Vec x) { return relu6(x); }
   static IVec int_value(IVec x) { return Clip::int_value(x, 0, 6); }
   static Vec gradient(Vec dy, Vec x) { return Relu::gradient(keep(x <= 6, dy), x); }
 };
 
 // LeakyRelu is Prelu with a scalar alpha.
 struct Prelu : Cheap {
-  static Vec value(Vec x, Vec alpha) { return select(x < 0, alpha * x, x); }
+  static Vec value(Vec x, Vec alpha) { return prelu(x, alpha); }
   static Vec gradient_x(Vec dy, Vec x, Vec alpha) { return select(x > 0, dy, alpha * dy); }
   static Vec gradient_alpha(Vec dy, Vec x) { return keep(~(x > 0), dy * x); }
 };

@@ -13,7 +13,7 @@ namespace {
 class MatMul {
  public:
   MatMul(const Tensor& a, const Tensor& b, bool transpose_a, bool transpose_b)
-      : a_(a), b_(b), transpose_a_(transpose_a), transpose_b_(transpose_b) {
+      : a_(a), b_(b), transpose_a_(transpose_a), transpose_b_(transpose_b), output_(a.shape()) {
     require(a.rank() >= 2 && b.rank() >= 2, "both inputs need rank 2 or more, but are {} and {}",
             a.shape(), b.shape());
     rows_ = a.dim(transpose_a ? -1 : -2);
@@ -22,29 +22,37 @@ class MatMul {
     require(depth_ == b.dim(transpose_b ? -1 : -2),
             "the inner dimensions of {} and {} must match, with transposeA={} and transposeB={}",
             a.shape(), b.shape(), transpose_a ? "true" : "false", transpose_b ? "true" : "false");
-    batch_ = broadcast_shapes(batch_of(a), batch_of(b));
-    output_ = batch_ + Shape{rows_, columns_};
+    // The usual product has a single B, or one for each A, and needs no broadcasting.
+    const bool keeps_batch =
+        b.rank() == 2 || (a.rank() == 3 && b.rank() == 3 && a.dim(0) == b.dim(0));
+    if (!keeps_batch) output_ = broadcast_shapes(batch_of(a), batch_of(b)) + Shape{0, 0};
+    output_[output_.size() - 2] = rows_;
+    output_.back() = columns_;
   }
 
   const Shape& output() const { return output_; }
 
   Tensor floats(const Epilogue& epilogue) const {
-    const Tensor a = as_float(a_);
-    const Tensor b = as_float(b_);
-    if (depth_ == 1 && epilogue.does_nothing()) {
+    const Tensor& a = a_;
+    const Tensor& b = b_;
+    if (a.dtype() != DType::kFloat32 || b.dtype() != DType::kFloat32) {
+      return matmul(as_float(a), as_float(b), transpose_a_, transpose_b_, epilogue);
+    }
+    // A batch of outer products is quicker as one broadcast.
+    if (depth_ == 1 && epilogue.does_nothing() && (columns_ < kLanes || b.size() != columns_)) {
       const Tensor column = a.reshaped(batch_of(a) + Shape{rows_, 1});
       const Tensor row = b.reshaped(batch_of(b) + Shape{1, columns_});
       return apply<functor::Multiply>(column, row);
     }
     Tensor y = Tensor::uninitialized(DType::kFloat32, output_);
     if (y.size() == 0) return y;
-    Product product{rows_,
-                    columns_,
-                    depth_,
-                    {a.data(), a.dim(-1), transpose_a_},
-                    {b.data(), b.dim(-1), transpose_b_},
-                    y.mutable_data(),
-                    epilogue};
+    Product product{.rows = rows_,
+                    .columns = columns_,
+                    .depth = depth_,
+                    .a = {a.data(), a.dim(-1), transpose_a_},
+                    .b = {b.data(), b.dim(-1), transpose_b_},
+                    .c = y.mutable_data(),
+                    .epilogue = epilogue};
     if (b.size() == depth_ * columns_) product.weights = b.buffer();
     if (product.weights != nullptr && (!transpose_a_ || y.size() == rows_ * columns_)) {
       product.rows = y.size() / columns_;
@@ -95,9 +103,9 @@ class MatMul {
   }
 
   Iteration iteration() const {
-    Iteration batch{batch_};
+    Iteration batch{output_.slice(0, output_.size() - 2)};
     for (const Tensor* x : {&a_, &b_}) {
-      Dims strides = broadcast_strides(batch_of(*x), batch_);
+      Dims strides = broadcast_strides(batch_of(*x), batch.extents);
       for (int& stride : strides) stride *= x->dim(-2) * x->dim(-1);
       batch.add_operand(strides);
     }
@@ -112,7 +120,6 @@ class MatMul {
   int rows_;
   int columns_;
   int depth_;
-  Shape batch_;
   Shape output_;
 };
 

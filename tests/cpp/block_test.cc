@@ -1,10 +1,10 @@
 #include "linalg/block.h"
 
-#include <algorithm>
 #include <catch2/catch_test_macros.hpp>
 #include <vector>
 
 #include "exact_values.h"
+#include "linalg/few_rows.h"
 
 namespace wasmgrad {
 namespace {
@@ -15,9 +15,10 @@ struct Sizes {
   int depth;
 };
 
+enum class Layout : unsigned char { kRowMajor, kColumnMajor, kIndexed };
+
 // Counts the wrong elements of C and of the gap after each of its rows, which must stay as it was.
-int count_errors(Sizes sizes, bool transposed, bool packed, bool fused,
-                 void (*multiply)(const Block&)) {
+int count_errors(Sizes sizes, Layout layout, bool b_transposed, bool fused, bool few_rows) {
   const auto [rows, columns, depth] = sizes;
   const int stride = columns + 3;
   const std::vector<float> a = exact_values(rows * depth, 1);
@@ -25,15 +26,30 @@ int count_errors(Sizes sizes, bool transposed, bool packed, bool fused,
   const std::vector<float> bias = exact_values(columns, 3);
   const std::vector<float> before = exact_values(rows * stride, 4);
   std::vector<float> c = before;
-  const PackedMatrix packed_b({b.data(), depth, true}, depth, columns);
-  multiply({rows,
-            columns,
-            depth,
-            {a.data(), transposed ? rows : depth, transposed},
-            packed ? packed_b.panels() : Panels::in_place({b.data(), columns}),
-            c.data(),
-            stride,
-            fused ? Epilogue{bias.data(), bias.data(), -9, 11, c.data()} : Epilogue{}});
+  // The offsets of a column-major A.
+  std::vector<int> row_offsets(rows);
+  std::vector<int> column_offsets(depth);
+  for (int i = 0; i < rows; ++i) row_offsets[i] = i;
+  for (int k = 0; k < depth; ++k) column_offsets[k] = k * rows;
+
+  const bool transposed = layout != Layout::kRowMajor;
+  const Matrix b_matrix{b.data(), b_transposed ? depth : columns, b_transposed};
+  const PackedMatrix packed(b_matrix, depth, columns);
+  const Epilogue epilogue{.bias = bias.data(),
+                          .addend = c.data(),
+                          .rectifier = Rectifier::kPrelu,
+                          .slope = bias.data()};
+  const Block block{.rows = rows,
+                    .columns = columns,
+                    .depth = depth,
+                    .a = layout == Layout::kIndexed
+                             ? Matrix::indexed(a.data(), row_offsets.data(), column_offsets.data())
+                             : Matrix{a.data(), transposed ? rows : depth, transposed},
+                    .b = b_transposed ? packed.panels() : Panels::in_place(b_matrix),
+                    .c = c.data(),
+                    .c_stride = stride,
+                    .epilogue = fused ? epilogue : Epilogue{}};
+  few_rows ? multiply_few_rows(block, b_matrix) : multiply_block(block);
 
   int errors = 0;
   for (int i = 0; i < rows; ++i) {
@@ -43,9 +59,9 @@ int count_errors(Sizes sizes, bool transposed, bool packed, bool fused,
         want = fused ? want + bias[j] : 0;
         for (int k = 0; k < depth; ++k) {
           want += a[transposed ? k * rows + i : i * depth + k] *
-                  b[packed ? j * depth + k : k * columns + j];
+                  b[b_transposed ? j * depth + k : k * columns + j];
         }
-        if (fused) want = std::clamp(want < 0 ? want * bias[j] : want, -9.0F, 11.0F);
+        if (fused && want < 0) want *= bias[j];
       }
       errors += static_cast<int>(c[i * stride + j] != want);
     }
@@ -55,26 +71,21 @@ int count_errors(Sizes sizes, bool transposed, bool packed, bool fused,
 
 }  // namespace
 
-TEST_CASE("multiply_block is exact on every ragged edge of its tiles") {
+TEST_CASE("the GEMM's microkernels are exact on every ragged edge of their tiles") {
   for (int rows = 1; rows <= 2 * kTileRows + 1; ++rows) {
     for (const int columns : {1, 2, 3, 4, 5, 7, 8, 9, 15, 16, 21, 32, 39}) {
       for (const int depth : {0, 1, 2, 3, 4, 5, 11}) {
-        for (int form = 0; form < 8; ++form) {
+        for (int form = 0; form < 12; ++form) {
           CAPTURE(rows, columns, depth, form);
-          REQUIRE(count_errors({rows, columns, depth}, form & 1, form & 2, form & 4,
-                               multiply_block) == 0);
+          const auto layout = static_cast<Layout>(form / 4);
+          const bool b_transposed = (form & 1) != 0;
+          const bool fused = (form & 2) != 0;
+          REQUIRE(count_errors({rows, columns, depth}, layout, b_transposed, fused, false) == 0);
+          if (rows <= kFewRows &&
+              (layout == Layout::kRowMajor || (layout == Layout::kColumnMajor && !b_transposed))) {
+            REQUIRE(count_errors({rows, columns, depth}, layout, b_transposed, fused, true) == 0);
+          }
         }
-      }
-    }
-  }
-}
-
-TEST_CASE("multiply_by_vector is exact on every ragged edge") {
-  for (int rows = 1; rows <= 9; ++rows) {
-    for (int depth = 0; depth <= 13; ++depth) {
-      for (const bool fused : {false, true}) {
-        CAPTURE(rows, depth, fused);
-        REQUIRE(count_errors({rows, 1, depth}, false, false, fused, multiply_by_vector) == 0);
       }
     }
   }

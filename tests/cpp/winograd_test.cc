@@ -41,7 +41,8 @@ void check_against_direct_sums(const Window& window, int outputs) {
   }
 
   const Tensor y = Tensor::uninitialized(DType::kFloat32, dy.shape());
-  REQUIRE(winograd::convolve(window, x.data(), filter, {}, y.mutable_data()));
+  winograd::convolve(window, x.data(), filter, false, {}, y.mutable_data(),
+                     [](int image) { FAIL("a sum of image " << image << " is not finite"); });
   REQUIRE(std::equal(want_y.begin(), want_y.end(), y.data()));
   const Tensor gradient = Tensor::uninitialized(DType::kFloat32, filter.shape());
   REQUIRE(winograd::filter_gradient(window, x.data(), dy, gradient.mutable_data()));

@@ -190,6 +190,16 @@ describe('the caches', () => {
     });
   });
 
+  it('are not used by a product with few rows', () => {
+    withoutLeaks(() => {
+      const [x, weights, before] = [tf.ones([4, 512]), tf.ones([512, 512]), inCaches()];
+      for (const transposed of [false, false, true, true]) {
+        assert.deepEqual(onlyValue(tf.matMul(x, weights, false, transposed)), [512]);
+      }
+      assert.equal(inCaches(), before);
+    });
+  });
+
   it('stay empty in a training step, and serve both passes of a recurrent one', () => {
     const cachedAfter = (steps) =>
       tf.tidy(() => {

@@ -46,6 +46,13 @@ for (const [name, op] of Object.entries(OPS)) {
       }
     });
 
+    it('gives an image the same bits beside one with a NaN', () => {
+      const [x, filter] = [noise(IMAGES), filterOf()];
+      const spoiled = tf.add(x, tf.tensor4d([NaN, 0], [2, 1, 1, 1]));
+      const [[, beside], [, clean]] = [spoiled, x].map((images) => op(images, filter).arraySync());
+      assert.deepEqual(beside, clean);
+    });
+
     it('sums directly while the flag is off', () => {
       // A single pixel of 1 copies the filter: exactly in a direct sum, and else up to rounding.
       const x = noise(IMAGES, (_, ...index) => Number(index.join() === '0,3,3,0'));

@@ -166,6 +166,10 @@ export const rows = [
       [[1, 6, 7, 70], [3, 3, 70, 40], {dilations: 2, pad: 2}],
       [[2, 25, 23, 21], [1, 1, 21, 26], {pad: 'valid'}],
       [[1, 24, 24, 9], [3, 3, 9, 1], {pad: 'valid'}],
+      [[3, 3000, 2, 1], [7, 3, 1, 2], {pad: 'same'}],
+      [[1, 2, 2400, 21], [2, 2, 21, 2], {pad: 'same'}],
+      [[1, 9, 40, 5], [3, 3, 5, 6], {dilations: [1000, 30], pad: 'same'}],
+      [[1, 1, 512, 64], [1, 2, 64, 128], {pad: 'same'}],
       [
         [2, 46, 47, 3],
         [2, 2, 3, 4],
@@ -203,6 +207,9 @@ export const rows = [
       [[1, 9, 22, 6], [3, 5, 6, 1], {dilations: 2, pad: 'same'}],
       [[1, 20, 20, 19], [2, 2, 19, 1], {pad: 'same'}],
       [[1, 12, 12, 21], [7, 7, 21, 1], {pad: 'same'}],
+      [[1, 5, 70, 40], [3, 3, 40, 1], {pad: 'same'}],
+      [[2, 9, 21, 12], [3, 3, 12, 1], {strides: 2, pad: 'same'}],
+      [[2, 50, 50, 3], [4, 4, 3, 9], {strides: 3, pad: 'same'}],
       // The last rows of dy see padding alone, so the input's gradient must stop short of them.
       [
         [2, 16, 15, 9],

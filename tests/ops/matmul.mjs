@@ -61,6 +61,7 @@ const LARGE = [
   [7, 2100, 9],
   [1, 300, 77],
   [90, 601, 1],
+  [8, 70, 1100],
 ];
 const largeCases = LARGE.flatMap((sizes) =>
   range(4).map((bits) =>

@@ -49,9 +49,10 @@ class Convolution {
       return BiasActivation(call_, output_, channels_first_, false)
           .finish(Tensor::zeros(DType::kFloat32, output_));
     }
-    const BiasActivation fusion(call_, output_, channels_first_);
-    return fusion.finish(in_data_format(family_.convolve(
-        window_, channels_last(x), as_float(filter), fusion.epilogue(), fusion.bias_buffer())));
+    const BiasActivation activation(call_, output_, channels_first_);
+    return activation.finish(
+        in_data_format(family_.convolve(window_, channels_last(x), as_float(filter),
+                                        activation.epilogue(), activation.bias_buffer())));
   }
 
   Tensor input_gradient(const Tensor& given, const Tensor& filter) const {
@@ -127,12 +128,15 @@ constexpr Kernel declare(const char* name, const char* first, const char* second
 }
 
 constexpr Kernel fused(const char* name, Tensor (*body)(const Call&)) {
-  Kernel kernel = declare(name, "x", "filter", body, "activation");
-  kernel.inputs[2] = {"bias", kRealOrBool, Arity::kOptional};
-  kernel.inputs[3] = {"preluActivationWeights", kRealOrBool, Arity::kOptional};
-  kernel.inputs[4] = {"addend", kRealOrBool, Arity::kOptional};
-  kernel.attributes[6] = "leakyreluAlpha";
-  return kernel;
+  return {name,
+          {{"x", kRealOrBool},
+           {"filter", kRealOrBool},
+           {"bias", kRealOrBool, Arity::kOptional},
+           {"preluActivationWeights", kRealOrBool, Arity::kOptional},
+           {"addend", kRealOrBool, Arity::kOptional}},
+          {"strides", "pad", "dataFormat", "dilations", "dimRoundingMode", "activation",
+           "leakyreluAlpha"},
+          body};
 }
 
 constexpr Kernel kKernels[] = {

@@ -8,7 +8,7 @@
 
 namespace wasmgrad::depthwise {
 
-// `bias` is the buffer behind the epilogue's bias, or null.
+// It has the signature of dense::convolve, but no use for the bias's buffer.
 Tensor convolve(const Window& window, const Tensor& x, const Tensor& filter,
                 const Epilogue& epilogue, Buffer* bias);
 Tensor input_gradient(const Window& window, const Tensor& dy, const Tensor& filter);

@@ -1,0 +1,165 @@
+#include "linalg/col2im.h"
+
+#include <memory>
+
+#include "core/cache.h"
+#include "core/parallel.h"
+#include "linalg/block.h"
+#include "simd/accumulate.h"
+
+namespace wasmgrad {
+namespace {
+
+// A block of the product stays in the first-level cache until it has been added to dx.
+constexpr int kMaxColumnBlock = 320;
+constexpr int kBlockFloats = 4096;
+constexpr int kMinRowBlock = 24;
+constexpr int kMinBandPixels = 96;
+// With more pixels than this, packing the filter costs too little to be worth memory in the cache.
+constexpr int kMaxPixelsToCache = 256;
+
+// Adds a block of the im2col matrix to the input, a row of output pixels at a time.
+struct BlockAdder {
+  const Window& window;
+  const float* block;
+  int stride;
+  Range pixels;
+  Range columns;
+  float* dx;
+
+  void add() const {
+    const int width = window.width.output;
+    for (int pixel = pixels.begin, row = pixel / width; pixel < pixels.end; ++row) {
+      const int first = pixel - row * width;
+      const int count = std::min(width - first, pixels.end - pixel);
+      add_row(row, {first, first + count});
+      pixel += count;
+    }
+  }
+
+  void add_row(int row, Range outputs) const {
+    const auto& [rank, batch, channels, depth, height, width] = window;
+    const int plane = row / height.output;
+    const int front = depth.origin(plane % depth.output);
+    const int top = height.origin(row % height.output);
+    const int line_length = width.taps * channels;
+    for (int line = columns.begin / line_length; line * line_length < columns.end; ++line) {
+      const int layer = rank == 3 ? line / height.taps : 0;
+      const int z = front + layer * depth.dilation;
+      const int y = top + (line - layer * height.taps) * height.dilation;
+      if (z < 0 || z >= depth.input || y < 0 || y >= height.input) continue;
+      const int input_row = (plane / depth.output * depth.input + z) * height.input + y;
+      add_line(row * width.output, outputs, line * line_length, input_row * width.input);
+    }
+  }
+
+  // Adds one line of the filter's taps, which starts at `column`, to one row of the input.
+  void add_line(int first_pixel, Range outputs, int column, int first_input) const {
+    const WindowAxis& width = window.width;
+    const int channels = window.channels;
+    // Adds neighbouring taps, for outputs that have them all inside the input.
+    const auto add_taps = [&](Range some, Range taps) {
+      const int begin = std::max(column + taps.begin * channels, columns.begin);
+      const int length = std::min(column + taps.end * channels, columns.end) - begin;
+      if (some.size() <= 0 || length <= 0) return;
+      const int input = first_input + (width.origin(some.begin) + taps.begin * width.dilation);
+      add_runs(dx + input * channels + (begin - column - taps.begin * channels),
+               block + (first_pixel + some.begin - pixels.begin) * stride + (begin - columns.begin),
+               length, some.size());
+    };
+    const auto clipped = [&](int begin, int end) {
+      begin = std::clamp(begin, outputs.begin, outputs.end);
+      return Range{begin, std::clamp(end, begin, outputs.end)};
+    };
+    // Adding a short line at once would read vectors that overlap the stores just before.
+    if (width.dilation > 1 || channels < kLanes) {
+      for (int tap = 0; tap < width.taps; ++tap) {
+        const Range inside = width.outputs_inside(tap);
+        add_taps(clipped(inside.begin, inside.end), {tap, tap + 1});
+      }
+      return;
+    }
+    const Range whole =
+        clipped(width.outputs_inside(0).begin, width.outputs_inside(width.taps - 1).end);
+    for (int o = outputs.begin; o < whole.begin; ++o) add_taps({o, o + 1}, width.taps_inside(o));
+    add_taps(whole, {0, width.taps});
+    for (int o = whole.end; o < outputs.end; ++o) add_taps({o, o + 1}, width.taps_inside(o));
+  }
+
+  [[gnu::noinline]] void add_runs(float* target, const float* source, int length, int count) const {
+    const int target_step = std::min(window.width.stride, window.width.input) * window.channels;
+    const int source_step = stride;
+    const auto for_each_run = [&](const auto& add) {
+#pragma nounroll
+      for (; count > 0; --count, target += target_step, source += source_step) add();
+    };
+    if (length == 1) return for_each_run([&] { *target += *source; });
+    const int wide = length - length % (4 * kLanes);
+    for_each_run([&] {
+#pragma nounroll
+      for (int i = 0; i < wide; i += 4 * kLanes) add_scaled_block(target + i, source + i);
+      add_scaled(target + wide, source + wide, 1, length - wide);
+    });
+  }
+
+  static void add_scaled_block(float* target, const float* source) {
+#pragma unroll
+    for (int i = 0; i < 4 * kLanes; i += kLanes)
+      store(target + i, load(target + i) + load(source + i));
+  }
+};
+
+}  // namespace
+
+void add_input_gradient(const Window& window, const float* dy, const Tensor& filter, float* dx) {
+  const int depth = filter.dim(-1);
+  const int columns = filter.size() / depth;
+  const WindowAxis& outer = window.spatial_rank == 3 ? window.depth : window.height;
+  const int slab = window.depth.output * window.height.output * window.width.output / outer.output;
+  const int pixels = window.batch * outer.output * slab;
+  const int column_block = std::min(round_up(columns, kPanelWidth), kMaxColumnBlock);
+  const int row_block = round_up(std::max(kMinRowBlock, kBlockFloats / column_block), kTileRows);
+  const Scratch<float> scratch(int64_t{row_block} * column_block * thread_count());
+  const std::shared_ptr<PackedMatrix> weights = cached_or_made<PackedMatrix>(
+      {pixels <= kMaxPixelsToCache ? filter.buffer() : nullptr, {depth, columns, true}},
+      PackedMatrix::bytes(depth, columns), [&] {
+        return std::make_shared<PackedMatrix>(Matrix{filter.data(), depth, true}, depth, columns);
+      });
+
+  const auto add_band = [&](Range band, float* block) {
+    for (int j = 0; j < columns; j += column_block) {
+      const Range some_columns{j, std::min(j + column_block, columns)};
+      for (int i = band.begin; i < band.end; i += row_block) {
+        const Range rows{i, i + std::min(row_block, band.end - i)};
+        multiply_block({.rows = rows.size(),
+                        .columns = round_up(some_columns.size(), kLanes),
+                        .depth = depth,
+                        .a = {dy + i * depth, depth},
+                        .b = weights->panels().from(0, j),
+                        .c = block,
+                        .c_stride = column_block});
+        BlockAdder{window, block, column_block, rows, some_columns, dx}.add();
+      }
+    }
+  };
+
+  // Threads share bands of the outermost axis, which are so long that only neighbours overlap in
+  // dx. If they do, the even bands run first and then the odd ones.
+  const int slabs =
+      std::max(ceil_div(outer.span(), outer.stride) - 1, ceil_div(kMinBandPixels, slab));
+  const int band = static_cast<int>(std::min<int64_t>(int64_t{slabs} * slab, pixels));
+  const int bands = ceil_div(pixels, band);
+  const int rounds = outer.span() > outer.stride ? 2 : 1;
+  const int64_t cycles = int64_t{band} * columns / 8 * (depth + kLanes);
+  for (int round = 0; round < rounds; ++round) {
+    parallel_for(ceil_div(bands - round, rounds), cycles, [&](int begin, int end, int thread) {
+      for (int index = begin; index < end; ++index) {
+        const int first = (index * rounds + round) * band;
+        add_band({first, first + std::min(band, pixels - first)},
+                 &scratch[thread * row_block * column_block]);
+      }
+    });
+  }
+}
+
+}  // namespace wasmgrad

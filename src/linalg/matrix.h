@@ -1,0 +1,32 @@
+// Views of the operands of a product.
+#pragma once
+
+namespace wasmgrad {
+
+// Element (i, j) is at data[i * stride + j], or at data[j * stride + i] if transposed.
+//
+// An indexed matrix has two tables instead, and element (i, j) is at
+// data[row_offsets[i] + column_offsets[j]]. That describes a convolution's im2col matrix, or its
+// transpose, without a copy.
+struct Matrix {
+  const float* data;
+  int stride;
+  bool transposed = false;
+  const int* row_offsets = nullptr;
+  const int* column_offsets = nullptr;
+
+  static Matrix indexed(const float* data, const int* row_offsets, const int* column_offsets) {
+    return {.data = data, .row_offsets = row_offsets, .column_offsets = column_offsets};
+  }
+  bool is_indexed() const { return row_offsets != nullptr; }
+
+  // The part from element (i, j) on.
+  Matrix from(int i, int j) const {
+    if (is_indexed()) return indexed(data, row_offsets + i, column_offsets + j);
+    return {data + (transposed ? j * stride + i : i * stride + j), stride, transposed};
+  }
+
+  Matrix transpose() const { return {data, stride, !transposed, column_offsets, row_offsets}; }
+};
+
+}  // namespace wasmgrad
