@@ -4,7 +4,7 @@ import type {Tensor} from '@tensorflow/tfjs-core';
 
 import {ENGINE} from '../engine.js';
 import {alias} from './alias.js';
-import {kernel, zeros} from './rule.js';
+import {isDifferentiable, kernel, zeros} from './rule.js';
 import {GradientSum} from './sum.js';
 import {recordingTape, releaseSaved} from './tape.js';
 import type {TapeNode} from './tape.js';
@@ -31,7 +31,7 @@ function asGradientOf(x: Tensor, dx: Tensor): Tensor {
 /** The messages are tfjs's. */
 function checkGradient(node: TapeNode, name: string, dx: Tensor): void {
   const prefix = `Error in gradient for op ${node.name}. The gradient of input`;
-  if (dx.dtype !== 'float32' && dx.dtype !== 'complex64') {
+  if (!isDifferentiable(dx)) {
     throw new Error(`${prefix} ${name} must have 'float32' dtype, but has '${dx.dtype}'`);
   }
   const {shape} = node.inputs[name];

@@ -58,6 +58,11 @@ export function eachForTheOther(a: string, b: string): () => Record<string, stri
   return () => readers;
 }
 
+/** The dtypes that a gradient may have. */
+export const DIFFERENTIABLE = ['float32', 'complex64'];
+
+export const isDifferentiable = ({dtype}: Tensor): boolean => DIFFERENTIABLE.includes(dtype);
+
 export function kernel(
   name: string,
   inputs: Record<string, Tensor> | readonly Tensor[],

@@ -8,7 +8,7 @@ import {isTensor} from '../tree.js';
 import {alias} from './alias.js';
 import {BackwardPass} from './backward.js';
 import {usesOwnPass, usingTape} from './gradients.js';
-import {kernel, reshaped, zeros} from './rule.js';
+import {DIFFERENTIABLE, kernel, reshaped, zeros} from './rule.js';
 import {recordingTape, withTape} from './tape.js';
 
 /** From the gradient of y to those of the xs. */
@@ -25,8 +25,6 @@ function requireTensor(
     throw new Error(`${name} must be ${dtypes.join(' or ')}, but is ${value.dtype}`);
   }
 }
-
-const DIFFERENTIABLE = ['float32', 'complex64'];
 
 /** The real inner product, which takes a complex number for a pair of real ones. */
 function dot(a: Tensor, b: Tensor): Tensor {

@@ -53,13 +53,17 @@ function checkValue(row, call) {
 }
 
 function objectivesOf(row) {
-  return samplesOf(row, 'gradient', SAMPLES)
+  const objectives = samplesOf(row, 'gradient', SAMPLES)
     .map(({call, random}) => ({
       label: describeCall(call),
       objective: new Objective(row, call, random),
     }))
-    .filter(({objective}) => objective.differentiable)
-    .slice(0, GRADIENT_SAMPLES);
+    .filter(({objective}) => objective.differentiable);
+  const some = (isComplex) =>
+    objectives
+      .filter(({objective}) => objective.isComplex === isComplex)
+      .slice(0, GRADIENT_SAMPLES);
+  return [...some(false), ...some(true)];
 }
 
 for (const row of rows.filter(({kernel}) => new RegExp(process.env.OPS ?? '').test(kernel))) {

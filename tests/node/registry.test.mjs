@@ -10,7 +10,7 @@ import {KERNEL_PAGE, kernelPage} from '../../scripts/lib/kernel-page.mjs';
 import {declaredGradients, readManifest} from '../../scripts/lib/manifest.mjs';
 import {range} from '../support/arrays.mjs';
 import {Random} from '../support/random.mjs';
-import {rows} from '../support/table.mjs';
+import {rows, titleOf} from '../support/table.mjs';
 
 const tf = createRequire(import.meta.url)('@tensorflow/tfjs');
 const kernels = await listKernels(rows);
@@ -18,7 +18,9 @@ const {RULES} = await loadGradientTable();
 
 const namesOf = (entries) => entries.map(({name}) => name);
 const missing = (wanted, present) => wanted.filter((name) => !present.includes(name));
-const takesFloats = ({inputs}) => [...inputs.values()].flat().includes('float32');
+const DIFFERENTIABLE = ['float32', 'complex64'];
+const takes = ({inputs}, dtype) => [...inputs.values()].flat().includes(dtype);
+const takesFloats = (kernel) => DIFFERENTIABLE.some((dtype) => takes(kernel, dtype));
 
 it('no kernel of the cpu backend is missing', () => {
   const ofCpu = tf.getKernelsForBackend('cpu').map(({kernelName}) => kernelName);
@@ -42,26 +44,28 @@ it('every kernel has a row in the op table', () => {
   assert.deepEqual(missing(namesOf(kernels), tested), []);
 });
 
-it('every gradient has a row in the op table that checks it', () => {
-  const isFloat = (x) => x?.dtype === 'float32';
-  const hasFloatSample = (row) =>
-    range(40).some((i) => {
-      const {inputs, attrs = {}} = row.sample(new Random(`${row.kernel} ${i}`));
-      return (
-        Object.values(inputs).some(isFloat) && [row.reference(inputs, attrs)].flat().some(isFloat)
-      );
-    });
-  const checked = rows.filter((row) => !row.noGradient && hasFloatSample(row));
-  const sloped = kernels.filter((kernel) => takesFloats(kernel) && kernel.gradient === 'native');
-  assert.deepEqual(missing(Object.keys(RULES), namesOf(kernels)), []);
-  assert.deepEqual(
-    missing(
-      namesOf(sloped),
-      checked.map(({kernel}) => kernel),
-    ),
-    [],
-  );
-});
+for (const dtype of DIFFERENTIABLE) {
+  it(`every gradient by ${dtype} has a row in the op table that checks it`, () => {
+    const hasSample = (row) =>
+      range(40).some((i) => {
+        const {inputs, attrs = {}} = row.sample(new Random(`${titleOf(row)} gradient ${i}`));
+        return (
+          Object.values(inputs).some((x) => x?.dtype === dtype) &&
+          [row.reference(inputs, attrs)].flat().some((y) => DIFFERENTIABLE.includes(y.dtype))
+        );
+      });
+    const checked = rows.filter((row) => !row.noGradient && hasSample(row));
+    const sloped = kernels.filter((kernel) => takes(kernel, dtype) && kernel.gradient === 'native');
+    assert.deepEqual(missing(Object.keys(RULES), namesOf(kernels)), []);
+    assert.deepEqual(
+      missing(
+        namesOf(sloped),
+        checked.map(({kernel}) => kernel),
+      ),
+      [],
+    );
+  });
+}
 
 it('the op table tests exactly the dtypes that the glue kernels declare', () => {
   for (const [kernel, declared] of Object.entries(GLUE_INPUTS)) {

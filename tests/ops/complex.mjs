@@ -1,6 +1,11 @@
 import {array, floats, ones, range, strings, zip} from '../support/arrays.mjs';
-
-const OFF_THE_TAPE = 'the tape carries float32 only';
+import {rows as gatherRows} from './gather.mjs';
+import {rows as paddingRows} from './padding.mjs';
+import {rows as pointRows} from './points.mjs';
+import {rows as reductionRows} from './reduction.mjs';
+import {rows as scanRows} from './scan.mjs';
+import {rows as slicingRows} from './slicing.mjs';
+import {rows as sparseRows} from './sparse.mjs';
 
 const complexes = (data) => array([data.length], data, 'complex64');
 const asComplex = (value) => (Array.isArray(value) ? value : [value, 0]);
@@ -13,7 +18,6 @@ function part(kernel, name, f, cases) {
     reference: (inputs) => inputs[name].map(f, 'float32'),
     cases,
     bad: [{inputs: {[name]: ones(2)}, error: /must be complex64/}],
-    noGradient: OFF_THE_TAPE,
   };
 }
 
@@ -31,7 +35,25 @@ function binary(kernel, f) {
     },
     reference: ({a, b}) => zip([a, b], (x, y) => f(asComplex(x), asComplex(y)), 'complex64'),
     bad: [{inputs: {a: complexes([[1, 2]]), b: strings(['a'])}, error: /but is string/}],
-    noGradient: OFF_THE_TAPE,
+  };
+}
+
+/** From the row of a kernel that is linear in one input, and so acts on each part alone. */
+function linear(realRows, kernel, name) {
+  const {sample, reference} = realRows.find((row) => row.kernel === kernel);
+  return {
+    kernel,
+    title: 'complex64',
+    sample(random) {
+      const {inputs, attrs} = sample(random);
+      return {inputs: {...inputs, [name]: random.array(inputs[name].shape, 'complex64')}, attrs};
+    },
+    reference(inputs, attrs) {
+      const ofPart = (i) =>
+        reference({...inputs, [name]: inputs[name].map((z) => z[i], 'float32')}, attrs);
+      return zip([ofPart(0), ofPart(1)], (...parts) => parts, 'complex64');
+    },
+    bad: [{inputs: {[name]: strings(['a'])}, error: /complex64, but is string/}],
   };
 }
 
@@ -53,7 +75,6 @@ export const rows = [
     },
     reference: ({real, imag}) => zip([real, imag], (...parts) => parts, 'complex64'),
     bad: [{inputs: {real: ones(2), imag: ones(1)}, error: /imag.*shape/}],
-    noGradient: OFF_THE_TAPE,
   },
   part('Real', 'input', ([real]) => real),
   part('Imag', 'input', ([, imag]) => imag),
@@ -99,6 +120,16 @@ export const rows = [
     },
     reference: ({x}, {dtype}) => x.map((value) => CONVERSIONS[dtype](asComplex(value)), dtype),
     bad: [{inputs: {x: complexes([[1, 2]])}, attrs: {dtype: 'string'}, error: /cannot convert/}],
-    noGradient: OFF_THE_TAPE,
   },
+
+  linear(scanRows, 'Cumsum', 'x'),
+  linear(reductionRows, 'Mean', 'x'),
+  linear(reductionRows, 'MeanGrad', 'dy'),
+  linear(paddingRows, 'MirrorPadGrad', 'dy'),
+  linear(gatherRows, 'ScatterAdd', 'x'),
+  linear(sparseRows, 'SparseSegmentSumGrad', 'dy'),
+  linear(slicingRows, 'StridedSliceGrad', 'dy'),
+  linear(reductionRows, 'Sum', 'x'),
+  linear(reductionRows, 'SumGrad', 'dy'),
+  linear(pointRows, 'TensorScatterUpdateGrad', 'dy'),
 ];

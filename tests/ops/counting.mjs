@@ -82,7 +82,8 @@ export const rows = [
       const axis = random.int(0, pool.rank - 1);
       const picks = random.ints([pool.shape[axis]], 0, pool.shape[axis] - 1).data;
       const repeat = (...index) => pool.get(...index.with(axis, picks[index[axis]]));
-      const x = pool.dtype === 'float32' ? pool : build(pool.shape, repeat, pool.dtype);
+      const isFloat = pool.dtype === 'float32' || pool.dtype === 'complex64';
+      const x = isFloat ? pool : build(pool.shape, repeat, pool.dtype);
       return {inputs: {x}, attrs: {axis: random.chance() ? axis : axis - x.rank}};
     },
     reference: unique,

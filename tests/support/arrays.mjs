@@ -86,7 +86,17 @@ export const permute = (x, order) =>
     x.dtype,
   );
 
-export const dot = (a, b) => total(a.data.map((value, i) => value * b.data[i]));
+/** The real numbers of an array: two for each complex element. */
+export const partsOf = (x) => (x.dtype === 'complex64' ? x.data.flat() : x.data);
+
+/** Maps the real numbers of an array. f also gets the number's position in `partsOf(x)`. */
+export const mapParts = (x, f) =>
+  x.map(x.dtype === 'complex64' ? ([re, im], i) => [f(re, 2 * i), f(im, 2 * i + 1)] : f);
+
+export function dot(a, b) {
+  const factors = partsOf(b);
+  return total(partsOf(a).map((value, i) => value * factors[i]));
+}
 
 /** The adjoint, applied to dy, of a linear function of arrays with this shape. */
 export function adjoint(linear, shape, dy) {

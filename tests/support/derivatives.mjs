@@ -1,7 +1,8 @@
 // Checks a row's first and second derivatives against central differences of its reference.
+// A complex number counts as two real ones, so its gradient is dL/dre + i dL/dim.
 import assert from 'node:assert/strict';
 
-import {dot, range, total} from './arrays.mjs';
+import {dot, mapParts, partsOf, range, total} from './arrays.mjs';
 import {tf} from './backend.mjs';
 import {mapInputs, toArray, toTensor} from './tensors.mjs';
 
@@ -10,7 +11,8 @@ const SECOND_STEP = 2e-5;
 // Inputs larger than this are checked at this many elements, and along one dense direction.
 const ELEMENTS_CHECKED = 24;
 
-const isFloat = (x) => x?.dtype === 'float32';
+const isComplex = (x) => x?.dtype === 'complex64';
+const isFloat = (x) => x?.dtype === 'float32' || isComplex(x);
 
 /** The scalar sum of dy times output, over the float outputs, as a function of the inputs. */
 export class Objective {
@@ -20,12 +22,20 @@ export class Objective {
       (name) => isFloat(inputs[name]) && !row.constants?.includes(name),
     );
     this.dys = this.#outputs(inputs).map((y) =>
-      random.floats(y.shape, 0.5, 1.5).map((v) => (random.chance() ? v : -v)),
+      mapParts(this.#randomLike(y, 0.5, 1.5), (v) => (random.chance() ? v : -v)),
     );
   }
 
   get differentiable() {
     return this.names.length > 0 && this.dys.length > 0;
+  }
+
+  get isComplex() {
+    return [...this.names.map((name) => this.inputs[name]), ...this.dys].some(isComplex);
+  }
+
+  #randomLike(x, low = -1, high = 1) {
+    return mapParts(x, () => this.random.real(low, high));
   }
 
   #outputs(inputs) {
@@ -35,11 +45,10 @@ export class Objective {
   /** The reference's value, with the inputs moved by each [step, direction]. */
   #valueAt(moves, dys = this.dys) {
     const moved = mapInputs(this.inputs, (x, name) =>
-      moves.reduce(
-        (at, [step, direction]) =>
-          direction[name] ? at.map((v, i) => v + step * direction[name].data[i]) : at,
-        x,
-      ),
+      moves.reduce((at, [step, direction]) => {
+        const along = direction[name] && partsOf(direction[name]);
+        return along ? mapParts(at, (v, i) => v + step * along[i]) : at;
+      }, x),
     );
     return total(this.#outputs(moved).map((y, i) => dot(y, dys[i])));
   }
@@ -85,23 +94,18 @@ export class Objective {
     this.#gradients(xs, this.dys.map(toTensor)).forEach((tensor, k) => {
       const name = this.names[k];
       const [x, gradient] = [this.inputs[name], toArray(tensor)];
-      assert.deepEqual(gradient.shape, x.shape);
-      const elements = this.random.shuffle(range(x.size)).slice(0, ELEMENTS_CHECKED);
+      assert.deepEqual([gradient.dtype, gradient.shape], [x.dtype, x.shape]);
+      const parts = partsOf(gradient);
+      const elements = this.random.shuffle(range(parts.length)).slice(0, ELEMENTS_CHECKED);
       const slopes = elements.map((i) =>
-        this.#slope({[name]: x.map((_, j) => Number(i === j))}, FIRST_STEP),
+        this.#slope({[name]: mapParts(x, (_, j) => Number(i === j))}, FIRST_STEP),
       );
       const scale = Math.max(0, ...slopes.map(Math.abs));
       elements.forEach((i, n) =>
-        this.#assertNear(
-          gradient.data[i],
-          slopes[n],
-          scale,
-          tolerance,
-          `${label}: d/d${name}[${i}]`,
-        ),
+        this.#assertNear(parts[i], slopes[n], scale, tolerance, `${label}: d/d${name}[${i}]`),
       );
 
-      const direction = this.random.floats(x.shape, -1, 1);
+      const direction = this.#randomLike(x);
       const want = this.#slope({[name]: direction}, FIRST_STEP);
       const norm = Math.sqrt(dot(gradient, gradient));
       this.#assertNear(
@@ -119,7 +123,7 @@ export class Objective {
    * Returns false, having checked nothing, if a kink lies within a step of the sample.
    */
   checkSecondOrder(tolerance, label) {
-    const directionLike = (x) => this.random.floats(x.shape, -1, 1);
+    const directionLike = (x) => this.#randomLike(x);
     const u = Object.fromEntries(
       this.names.map((name) => [name, directionLike(this.inputs[name])]),
     );
@@ -135,7 +139,7 @@ export class Objective {
       return false;
 
     const ws = this.dys.map(directionLike);
-    const only = (k) => ws.map((w, i) => (i === k ? w : w.map(() => 0)));
+    const only = (k) => ws.map((w, i) => (i === k ? w : mapParts(w, () => 0)));
     wants.push(...ws.map((_, k) => this.#slope(u, FIRST_STEP, {dys: only(k)})));
 
     const count = this.names.length;
@@ -148,7 +152,7 @@ export class Objective {
     // A linear op's gradient does not depend on its input, so some of these are absent.
     const {grads} = tf.engine().gradients(projection, tensors, undefined, true);
     [...vs, ...ws].forEach((direction, k) => {
-      const got = grads[k] ? toArray(grads[k]) : direction.map(() => 0);
+      const got = grads[k] ? toArray(grads[k]) : mapParts(direction, () => 0);
       const name = this.names[k] ?? 'dy';
       this.#assertNear(
         dot(got, direction),
@@ -163,7 +167,10 @@ export class Objective {
 }
 
 function weightedSum(tensors, weights) {
+  const split = (x) => (isComplex(x) ? [tf.real(x), tf.imag(x)] : [x]);
+  const factors = weights.flatMap(split);
   return tensors
-    .map((tensor, i) => tf.sum(tf.mul(tensor, weights[i])))
+    .flatMap(split)
+    .map((tensor, i) => tf.sum(tf.mul(tensor, factors[i])))
     .reduce((a, b) => tf.add(a, b));
 }

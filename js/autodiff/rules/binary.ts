@@ -3,6 +3,7 @@ import {less} from '@tensorflow/tfjs-core';
 
 import {eachForTheOther, kernel, rule, sumTo, zeros} from '../rule.js';
 import type {Rules} from '../rule.js';
+import {conjugate} from './complex.js';
 import {multiplyOrZero, select} from './slopes.js';
 
 export const binaryRules: Rules = {
@@ -22,8 +23,8 @@ export const binaryRules: Rules = {
     savesInputs: ['a', 'b'],
     savesOnlyFor: eachForTheOther('a', 'b'),
     gradients: ({dy, saved: {a, b}, shapes}) => ({
-      a: () => sumTo(kernel('Multiply', {a: dy, b}), shapes.a),
-      b: () => sumTo(kernel('Multiply', {a: dy, b: a}), shapes.b),
+      a: () => sumTo(kernel('Multiply', {a: dy, b: conjugate(b)}), shapes.a),
+      b: () => sumTo(kernel('Multiply', {a: dy, b: conjugate(a)}), shapes.b),
     }),
   }),
   Mod: rule({

@@ -1,7 +1,7 @@
 // Gathers and scatters are linear, and each other's adjoints.
 import type {Tensor} from '@tensorflow/tfjs-core';
 
-import {kernel, reshaped, rule, ZERO, zeros} from '../rule.js';
+import {isDifferentiable, kernel, reshaped, rule, ZERO, zeros} from '../rule.js';
 import type {Gradients, Rules} from '../rule.js';
 
 const gather = rule({
@@ -24,7 +24,7 @@ const bincount = rule<{binaryOutput?: boolean}>({
 
 /** dy, with zeros at the points that updates of this shape overwrote. */
 export function erased(dy: Tensor, indices: Tensor, shape: readonly number[]): Tensor {
-  return kernel('TensorScatterUpdate', {tensor: dy, indices, updates: zeros(shape)});
+  return kernel('TensorScatterUpdate', {tensor: dy, indices, updates: zeros(shape, dy.dtype)});
 }
 
 export const indexingRules: Rules = {
@@ -74,7 +74,8 @@ export const indexingRules: Rules = {
   TensorScatterUpdateGrad: rule({
     savesInputs: ['indices'],
     gradients: ({dy, saved: {indices}, shapes}) => ({
-      dy: () => kernel('TensorScatterUpdate', {tensor: zeros(shapes.dy), indices, updates: dy}),
+      dy: () =>
+        kernel('TensorScatterUpdate', {tensor: zeros(shapes.dy, dy.dtype), indices, updates: dy}),
     }),
   }),
   // Equal slices share their gradient evenly, which is exact for any change that keeps them equal.
@@ -83,7 +84,7 @@ export const indexingRules: Rules = {
     gradients: (backward) => ({
       x() {
         const {dy, shapes, attrs} = backward;
-        if (dy.dtype !== 'float32') return zeros(shapes.x);
+        if (!isDifferentiable(dy)) return zeros(shapes.x);
         const [, indices] = backward.ys;
         const axis = ((attrs.axis ?? 0) + dy.rank) % dy.rank;
         const counts = kernel(
@@ -92,7 +93,8 @@ export const indexingRules: Rules = {
           {size: dy.shape[axis]},
         );
         const column = dy.shape.map((length, i) => (i === axis ? length : 1));
-        const shares = kernel('RealDiv', {a: dy, b: reshaped(counts, column)});
+        const weights = kernel('Reciprocal', {x: reshaped(counts, column)});
+        const shares = kernel('Multiply', {a: dy, b: weights});
         return kernel('GatherV2', {x: shares, indices}, {axis});
       },
     }),

@@ -3,7 +3,7 @@
 import {engine, tensor1d} from '@tensorflow/tfjs-core';
 import type {NamedAttrMap, NamedTensorMap, Tensor} from '@tensorflow/tfjs-core';
 
-import {kernel, reshaped, rule, sumTo, ZERO} from '../rule.js';
+import {isDifferentiable, kernel, reshaped, rule, sumTo, ZERO} from '../rule.js';
 import type {Gradients, Rules} from '../rule.js';
 
 function outputsOf(name: string, inputs: object, attrs: object = {}): Tensor[] {
@@ -35,7 +35,7 @@ export const raggedRules: Rules = {
     savesInputs: 'all',
     gradients({dys, saved, shapes}): Gradients {
       const dy = dys[dys.length - 1];
-      if (dy.dtype !== 'float32') return {};
+      if (!isDifferentiable(dy)) return {};
       const [count] = shapes.paramsDenseValues;
       return {
         paramsDenseValues() {

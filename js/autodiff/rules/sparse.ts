@@ -1,7 +1,7 @@
 // Sparse tensors. The tape gives an unused output zeros of its own dtype, which need not be float.
 import type {Tensor} from '@tensorflow/tfjs-core';
 
-import {kernel, reshaped, rule, sumTo, ZERO} from '../rule.js';
+import {isDifferentiable, kernel, reshaped, rule, sumTo, ZERO} from '../rule.js';
 import type {Gradients, Rules} from '../rule.js';
 import {erased} from './indexing.js';
 
@@ -29,7 +29,7 @@ export const sparseRules: Rules = {
     savesOutputs: true,
     gradients(backward): Gradients {
       const [, dy] = backward.dys;
-      if (dy.dtype !== 'float32') return {};
+      if (!isDifferentiable(dy)) return {};
       return {
         values: () => kernel('GatherV2', {x: dy, indices: backward.ys[3]}),
         defaultValue: () => sumTo(erased(dy, backward.ys[3], backward.shapes.values), []),

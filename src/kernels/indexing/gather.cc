@@ -80,7 +80,10 @@ Tensor unsorted_segment_sum(const Call& call) {
 constexpr Kernel kKernels[] = {
     {"GatherOrZero", {{"x", kNumeric}, {"indices", kInt}}, {"axis", "batchDims"}, gather_or_zero},
     {"GatherV2", {{"x", kAny}, {"indices", kInt}}, {"axis", "batchDims"}, gather},
-    {"ScatterAdd", {{"x", kFloat}, {"indices", kInt}}, {"shape", "axis", "batchDims"}, scatter_add},
+    {"ScatterAdd",
+     {{"x", kFloat | kComplex}, {"indices", kInt}},
+     {"shape", "axis", "batchDims"},
+     scatter_add},
     {"UnsortedSegmentSum",
      {{"x", kNumeric}, {"segmentIds", kInt}},
      {"numSegments"},

@@ -143,7 +143,7 @@ constexpr Kernel kKernels[] = {
      {},
      tensor_scatter_update},
     {"TensorScatterUpdateGrad",
-     {{"dy", kFloat}, {"indices", kInt}},
+     {{"dy", kFloat | kComplex}, {"indices", kInt}},
      {},
      tensor_scatter_update_gradient},
 };

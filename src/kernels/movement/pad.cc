@@ -6,6 +6,7 @@
 #include "core/parallel.h"
 #include "kernels/movement/bands.h"
 #include "kernels/movement/margins.h"
+#include "ops/by_parts.h"
 #include "ops/fill.h"
 
 namespace wasmgrad {
@@ -130,14 +131,15 @@ Tensor mirror_pad_gradient(const Call& call) {
   require_mirror_fits(margins, shape, edge);
   if (dx.size() == 0) return dx.reshaped(shape);
   for (int axis = 0; axis < dx.rank(); ++axis) {
-    if (margins.has(axis)) dx = fold_axis(dx, margins, axis, edge);
+    if (!margins.has(axis)) continue;
+    dx = by_parts(dx, [&](const Tensor& part) { return fold_axis(part, margins, axis, edge); });
   }
   return dx;
 }
 
 constexpr Kernel kKernels[] = {
     {"MirrorPad", {{"x", kAny}}, {"paddings", "mode"}, mirror_pad},
-    {"MirrorPadGrad", {{"dy", kFloat}}, {"paddings", "mode"}, mirror_pad_gradient},
+    {"MirrorPadGrad", {{"dy", kFloat | kComplex}}, {"paddings", "mode"}, mirror_pad_gradient},
     {"PadV2", {{"x", kAny}}, {"paddings", "constantValue"}, pad},
 };
 const Registration registration(kKernels);

@@ -178,7 +178,7 @@ constexpr Kernel kKernels[] = {
       "shrinkAxisMask"},
      strided_slice},
     {"StridedSliceGrad",
-     {{"dy", kFloat}, {"shape", kInt}},
+     {{"dy", kFloat | kComplex}, {"shape", kInt}},
      {"begin", "end", "strides", "beginMask", "endMask", "ellipsisMask", "newAxisMask",
       "shrinkAxisMask"},
      strided_slice_gradient,

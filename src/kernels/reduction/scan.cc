@@ -4,6 +4,7 @@
 #include <type_traits>
 
 #include "core/kernel.h"
+#include "ops/by_parts.h"
 #include "ops/cast.h"
 
 namespace wasmgrad {
@@ -37,9 +38,9 @@ void accumulate(const T* x, T* y, const Scan& scan) {
 }
 
 template <bool kProduct>
-Tensor cumulative(const Call& call) {
-  const Scan scan(call.input(0), call);
-  const Tensor x = cast(call.input(0), promote(call.input(0).dtype(), DType::kInt32));
+Tensor cumulative(const Tensor& input, const Call& call) {
+  const Scan scan(input, call);
+  const Tensor x = cast(input, promote(input.dtype(), DType::kInt32));
   Tensor y = Tensor::uninitialized(x.dtype(), x.shape());
   if (y.size() == 0) return y;
   if (x.dtype() == DType::kFloat32) {
@@ -48,6 +49,12 @@ Tensor cumulative(const Call& call) {
     accumulate<uint32_t, kProduct>(x.data<uint32_t>(), y.mutable_data<uint32_t>(), scan);
   }
   return y;
+}
+
+Tensor cumprod(const Call& call) { return cumulative<true>(call.input(0), call); }
+
+Tensor cumsum(const Call& call) {
+  return by_parts(call.input(0), [&](const Tensor& x) { return cumulative<false>(x, call); });
 }
 
 // An element's weight is the sum, over the outputs that it is a factor of, of dy times the factors
@@ -87,12 +94,12 @@ Tensor linear_recurrence(const Call& call) {
 }
 
 constexpr Kernel kKernels[] = {
-    {"Cumprod", {{"x", kRealOrBool}}, {"axis", "exclusive", "reverse"}, cumulative<true>},
+    {"Cumprod", {{"x", kRealOrBool}}, {"axis", "exclusive", "reverse"}, cumprod},
     {"CumprodGrad",
      {{"dy", kRealOrBool}, {"x", kRealOrBool}},
      {"axis", "exclusive", "reverse"},
      cumprod_gradient},
-    {"Cumsum", {{"x", kRealOrBool}}, {"axis", "exclusive", "reverse"}, cumulative<false>},
+    {"Cumsum", {{"x", kNumeric}}, {"axis", "exclusive", "reverse"}, cumsum},
     {"LinearRecurrence",
      {{"a", kRealOrBool}, {"b", kRealOrBool}},
      {"axis", "reverse"},

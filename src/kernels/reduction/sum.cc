@@ -6,6 +6,7 @@
 #include "core/kernel.h"
 #include "core/parallel.h"
 #include "kernels/reduction/axes.h"
+#include "ops/by_parts.h"
 #include "ops/cast.h"
 #include "ops/mean_overflow.h"
 #include "ops/reduce.h"
@@ -57,12 +58,11 @@ Tensor mean_of_ints(const Tensor& x, const ReductionPlan& plan) {
 }
 
 Tensor sum_kernel(const Call& call) {
-  return sum(call.input(0), plan_reduction(call.input(0).shape(), call));
+  const ReductionPlan plan = plan_reduction(call.input(0).shape(), call);
+  return by_parts(call.input(0), [&](const Tensor& x) { return sum(x, plan); });
 }
 
-Tensor mean(const Call& call) {
-  const Tensor& x = call.input(0);
-  const ReductionPlan plan = plan_reduction(x.shape(), call);
+Tensor mean_of_reals(const Tensor& x, const ReductionPlan& plan) {
   if (x.dtype() != DType::kFloat32 && x.size() > 0) {
     return mean_of_ints(cast(x, DType::kInt32), plan);
   }
@@ -70,20 +70,27 @@ Tensor mean(const Call& call) {
       as_float(x), [&](const Tensor& values) { return divided_by_terms(sum(values, plan), plan); });
 }
 
+Tensor mean(const Call& call) {
+  const ReductionPlan plan = plan_reduction(call.input(0).shape(), call);
+  return by_parts(call.input(0), [&](const Tensor& x) { return mean_of_reals(x, plan); });
+}
+
 // The attribute `shape` is that of the tensor that was reduced.
 template <bool kMean>
 Tensor spread(const Call& call) {
   const Shape shape = call.attribute("shape").shape();
   const ReductionPlan plan = plan_reduction(shape, call);
-  const Tensor dy = plan.aligned(call.input(0), "dy");
-  return broadcast_to(kMean ? divided_by_terms(dy, plan) : dy, shape);
+  return by_parts(call.input(0), [&](const Tensor& part) {
+    const Tensor dy = plan.aligned(part, "dy");
+    return broadcast_to(kMean ? divided_by_terms(dy, plan) : dy, shape);
+  });
 }
 
 constexpr Kernel kKernels[] = {
-    {"Mean", {{"x", kRealOrBool}}, {"axis", "keepDims"}, mean},
-    {"MeanGrad", {{"dy", kRealOrBool}}, {"axis", "shape"}, spread<true>},
-    {"Sum", {{"x", kRealOrBool}}, {"axis", "keepDims"}, sum_kernel},
-    {"SumGrad", {{"dy", kRealOrBool}}, {"axis", "shape"}, spread<false>},
+    {"Mean", {{"x", kNumeric}}, {"axis", "keepDims"}, mean},
+    {"MeanGrad", {{"dy", kNumeric}}, {"axis", "shape"}, spread<true>},
+    {"Sum", {{"x", kNumeric}}, {"axis", "keepDims"}, sum_kernel},
+    {"SumGrad", {{"dy", kNumeric}}, {"axis", "shape"}, spread<false>},
 };
 const Registration registration(kKernels);
 

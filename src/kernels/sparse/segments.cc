@@ -105,7 +105,10 @@ constexpr Kernel kKernels[] = {
      {},
      segment_sum,
      kDataDependentShape},
-    {"SparseSegmentSumGrad", {{"dy", kFloat}, kIndices, kIds}, {"shape"}, segment_sum_gradient},
+    {"SparseSegmentSumGrad",
+     {{"dy", kFloat | kComplex}, kIndices, kIds},
+     {"shape"},
+     segment_sum_gradient},
 };
 const Registration registration(kKernels);
 
