@@ -28,3 +28,8 @@ it("the physics-informed network comes within 1% of the solution's range", () =>
   const output = runExample('pinn/oscillator.mjs');
   assert.ok(Number(/Largest error: ([\d.]+)%/.exec(output)[1]) < 1, output);
 });
+
+it("the synthesiser's settings are recovered to within 0.1%", () => {
+  const output = runExample('synth/fit.mjs');
+  assert.ok(Number(/Largest error: ([\d.]+)%/.exec(output)[1]) < 0.1, output);
+});
