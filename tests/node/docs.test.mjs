@@ -17,6 +17,18 @@ describe('the README', () => {
   for (const [i, code] of others.entries()) it(`runs example ${i + 2}`, () => runExample(code));
 });
 
+describe('the page on gradients', () => {
+  it('prints what its comments say', async () => {
+    const code = examplesOf('docs/gradients.md')
+      .filter((example) => !example.includes('WASMGRAD_NATIVE_GRADIENTS'))
+      .map((example) => `{${example}}`)
+      .join('\n');
+    const promised = [...code.matchAll(/; \/\/ (.*)/g)].map(([, result]) => result);
+    const squeeze = (text) => text.replace(/Tensor|\s/g, '');
+    assert.equal(squeeze(await runExample(code)), squeeze(promised.join('')));
+  });
+});
+
 describe('the recipes', () => {
   it('resume a training loop as if it had not stopped', async () => {
     const [code] = examplesOf(
