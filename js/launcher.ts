@@ -56,6 +56,17 @@ export function checkedThreadCount(count: number): number {
 /** Compares two values of a setting. Compiled modules count as equal if they are the same binary. */
 const isSame = (a: unknown, b: unknown): boolean => JSON.stringify(a) === JSON.stringify(b);
 
+/** tfjs drops, without disposing it, a backend that was removed or overtaken while it started. */
+function disposeIfDropped(backend: WasmgradBackend): void {
+  try {
+    setTimeout(() => {
+      if (!Object.values(engine().registry).includes(backend)) backend.dispose();
+    });
+  } catch {
+    // Cloudflare Workers refuse a timer outside a request. There the backend has no workers to end.
+  }
+}
+
 /** The launcher of the backend `wasmgrad`, whose priority is above cpu's and below WebGL's. */
 export function mainLauncher(): Launcher {
   return Launcher.register('wasmgrad', 1.5);
@@ -163,10 +174,7 @@ export class Launcher {
   private async awaitBackend(runtime: Promise<Runtime>): Promise<WasmgradBackend> {
     try {
       const backend = this.createBackend(await runtime);
-      // tfjs drops, without disposing it, a backend that was removed or overtaken while it started.
-      setTimeout(() => {
-        if (!Object.values(engine().registry).includes(backend)) backend.dispose();
-      });
+      disposeIfDropped(backend);
       return backend;
     } catch (error) {
       this.error = messageOf(error);

@@ -13,6 +13,7 @@ import type {Plan} from './plan.js';
 
 /** Enough for a binary at 20 kbit/s. */
 const DOWNLOAD_SECONDS = 120;
+const SET_PATHS = 'If that file is elsewhere, call setWasmPaths before the backend starts.';
 const FOREIGN = 'it is a binary of another version or build';
 
 export interface Binary extends WasmModule {
@@ -41,7 +42,7 @@ function sourceOf(plan: Plan): Source {
 
 function loadError({file, place}: Source, cause: unknown): Error {
   const expected = `It must be dist/${file} of tfjs-backend-wasmgrad ${VERSION}.`;
-  let advice = `${expected} ${platform.adviceForMissingFile}`;
+  let advice = `${expected} ${platform.adviceForMissingFile ?? SET_PATHS}`;
   let problem = messageOf(cause);
   if (cause instanceof WebAssembly.CompileError) {
     advice = 'Either the file is damaged, or this engine lacks a feature that it needs.';

@@ -87,8 +87,6 @@ export const platform: Platform = {
   locate: (file, given) =>
     (given === undefined ? (moduleUrl(file) ?? besideScript(file)) : absolute(given)).href,
 
-  adviceForMissingFile: 'If that file is elsewhere, call setWasmPaths before the backend starts.',
-
   compile: compileUrl,
 
   compileSync() {

@@ -2,7 +2,7 @@
 import {existsSync, readFileSync} from 'node:fs';
 import {readFile} from 'node:fs/promises';
 import {availableParallelism} from 'node:os';
-import {join, resolve} from 'node:path';
+import {dirname, join, resolve} from 'node:path';
 import {Worker} from 'node:worker_threads';
 
 import {checkedWasm, compileUrl} from './compile.js';
@@ -14,8 +14,18 @@ const isFileUrl = (place: string): boolean => place.startsWith('file:');
 const toFile = (location: string): string | URL =>
   isFileUrl(location) ? new URL(location) : location;
 
+const inNextServer = Boolean(process.env.NEXT_RUNTIME);
+
+/** Next.js bundles this code for its server, and leaves the package's other files behind. */
 function packageFile(name: string): string {
-  return join(__dirname, name);
+  const beside = join(__dirname, name);
+  if (!inNextServer) return beside;
+  for (let folder = process.cwd(); !existsSync(beside); folder = dirname(folder)) {
+    const installed = join(folder, 'node_modules/tfjs-backend-wasmgrad/dist', name);
+    if (existsSync(installed)) return installed;
+    if (folder === dirname(folder)) break;
+  }
+  return beside;
 }
 
 /** The CPU quota of a Linux container, in cores. Node 20's availableParallelism ignores it. */
@@ -28,12 +38,9 @@ function cpuQuota(): number {
 
 const spawn: Spawn = (onReport) => {
   // The worker inherits none of the app's preloads and loaders, and does not hook into its streams.
-  const worker = new Worker(packageFile('wasmgrad-worker.cjs'), {
-    execArgv: [],
-    env: {},
-    stdout: true,
-    stderr: true,
-  });
+  const options = {execArgv: [], env: {}, stdout: true, stderr: true};
+  // Turbopack would rewrite `new Worker` to load a copy of the script, which it then cannot find.
+  const worker = Reflect.construct(Worker, [packageFile('wasmgrad-worker.cjs'), options]);
   worker.on('error', (error) => onReport({error: messageOf(error)}));
   worker.on('message', onReport);
   worker.unref();
@@ -53,9 +60,9 @@ export const platform: Platform = {
     return isRemote(given) || isFileUrl(given) ? given : resolve(given);
   },
 
-  adviceForMissingFile:
-    'If that file is elsewhere, call setWasmPaths before the backend starts. In Next.js, add ' +
-    "serverExternalPackages: ['tfjs-backend-wasmgrad'] to next.config.js.",
+  adviceForMissingFile: inNextServer
+    ? "Add serverExternalPackages: ['tfjs-backend-wasmgrad'] to next.config.js."
+    : undefined,
 
   async compile(location) {
     if (isRemote(location)) return compileUrl(location);

@@ -18,8 +18,8 @@ export interface Platform {
   whyNoThreads(): string | undefined;
   /** The full URL or path of a binary: the place that the user gave, or else the package's own. */
   locate(file: BinaryFile, given: string | undefined): string;
-  /** What to do if a binary is not where `locate` says, as a sentence. */
-  readonly adviceForMissingFile: string;
+  /** What to do about a missing binary, if this host has a better remedy than setWasmPaths. */
+  readonly adviceForMissingFile?: string;
   compile(location: string): Promise<WebAssembly.Module>;
   /** Throws unless the location is a file, so only Node has a use for it. */
   compileSync(location: string): WebAssembly.Module;

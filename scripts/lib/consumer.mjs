@@ -1,4 +1,4 @@
-// Makes the app that the packaging tests use: tests/packaging/consumer, with the packed package.
+// Makes the apps that the packaging tests use: a folder of tests/packaging, with the packed package.
 import fs from 'node:fs';
 import path from 'node:path';
 
@@ -21,12 +21,13 @@ export function npm(cwd, ...args) {
 /**
  * Packs dist/ as it is. The tarball stays in the folder, as package.tgz.
  * @param {string} folder Empty, and outside the checkout, so that nothing resolves by accident.
+ * @param {'consumer' | 'hosts'} [template]
  */
-export async function installConsumer(folder) {
+export async function installConsumer(folder, template = 'consumer') {
   announce(`Installing the packed package in ${folder}`);
   await npm(root, 'pack', '--ignore-scripts', '--pack-destination', folder);
   fs.renameSync(path.join(folder, fs.readdirSync(folder)[0]), path.join(folder, 'package.tgz'));
-  fs.cpSync(path.join(root, 'tests/packaging/consumer'), folder, {recursive: true});
+  fs.cpSync(path.join(root, 'tests/packaging', template), folder, {recursive: true});
   fs.cpSync(path.join(root, 'tests/support/exercise.mjs'), path.join(folder, 'exercise.mjs'));
   await npm(folder, 'install', '--ignore-scripts', './package.tgz');
 }

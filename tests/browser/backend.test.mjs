@@ -52,6 +52,12 @@ for (const browser of BROWSERS) {
       assert.equal(info.variant, 'simd-threads');
     });
 
+    it('names the remedy if a CSP forbids WebAssembly', async (t) => {
+      const headers = {'Content-Security-Policy': "script-src 'self'"};
+      const {info} = await visit(t, {browser, headers});
+      assert.match(info.error, /add 'wasm-unsafe-eval' to script-src/);
+    });
+
     it("goes on with one thread if the worker's script is missing", async (t) => {
       const intercept = answering(/worker\.js$/, {status: 404, body: ''});
       const {outcome, info, requests} = await visit(t, {browser, intercept});

@@ -368,6 +368,17 @@ describe('finding the binary', () => {
     assert.match(error, /load chrome-extension:\/\/id\/lib\/wasmgrad-/);
   });
 
+  it("names Next.js's setting if its server cannot find the binary", async () => {
+    const {error} = await outcomeOfSource(`
+      process.env.NEXT_RUNTIME = 'nodejs';
+      const {default: tf} = await import('@tensorflow/tfjs-core');
+      const {backendInfo, setWasmPaths} = await import('tfjs-backend-wasmgrad');
+      setWasmPaths('absent');
+      await tf.setBackend('wasmgrad');
+      console.log('outcome', JSON.stringify(backendInfo()));`);
+    assert.match(error, /serverExternalPackages/);
+  });
+
   it('gives up on a server that never answers', async (t) => {
     t.mock.method(globalThis, 'fetch', () => new Promise(() => {}));
     t.mock.timers.enable({apis: ['setInterval']});
