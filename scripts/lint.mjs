@@ -7,6 +7,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import {parseArgs} from 'node:util';
 
+import {compileCommandsFolder, writeCompileCommands} from './lib/compile-commands.mjs';
 import {configureTree, treeFolder} from './lib/native.mjs';
 import {
   announce,
@@ -54,19 +55,8 @@ async function tidy(sources, toolchain) {
   const {env} = toolchain;
   await configureTree(toolchain, 'simd');
   await run('ninja', ['-C', treeFolder('simd'), 'build.ninja'], {env, quiet: true});
-  const emscriptenFlags = (
-    await run('em++', ['--cflags', '-fwasm-exceptions', '-Wno-version-check'], {env, quiet: true})
-  )
-    // Options for code generation, one of which clang refuses beside -fwasm-exceptions.
-    .replace(/-mllvm \S+/g, '')
-    .trim()
-    .split(/\s+/);
-  const args = [
-    '--quiet',
-    '-p',
-    treeFolder('simd'),
-    ...[...emscriptenFlags, '-Wno-unknown-warning-option'].map((flag) => `--extra-arg=${flag}`),
-  ];
+  await writeCompileCommands(toolchain);
+  const args = ['--quiet', '-p', compileCommandsFolder];
   const passes = path.join(cacheFolder, 'clang-tidy-passes');
   fs.mkdirSync(passes, {recursive: true});
 

@@ -2,6 +2,7 @@
 import fs from 'node:fs';
 import path from 'node:path';
 
+import {writeCompileCommands} from './compile-commands.mjs';
 import {generateManifest} from './manifest.mjs';
 import {buildTargets, treeFolder} from './native.mjs';
 import {ensureNpmPackages} from './packages.mjs';
@@ -20,6 +21,7 @@ export async function buildDist({quick = false, relaxed = !quick, threads = !qui
   const targets = threads ? ['plain', 'threaded'] : ['plain'];
   const linkFlags = quick || profile ? '--profiling-funcs' : '-g0';
   for (const tree of trees) await buildTargets(toolchain, tree, targets, linkFlags);
+  await writeCompileCommands(toolchain);
 
   announce('Bundling dist/');
   const dist = path.join(root, 'dist');

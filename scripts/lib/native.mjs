@@ -11,11 +11,26 @@ import {ensureSources} from './sources.mjs';
 export const treeFolder = (tree) => path.join(root, 'build', tree);
 
 /**
+ * CMake would keep the compiler that a tree was first configured with.
+ * @param {string} folder
+ * @param {string} emscripten
+ */
+function removeIfOtherCompiler(folder, emscripten) {
+  const stamp = path.join(folder, 'emscripten.txt');
+  if (fs.existsSync(stamp) && fs.readFileSync(stamp, 'utf8') !== emscripten) {
+    fs.rmSync(folder, {recursive: true});
+  }
+  fs.mkdirSync(folder, {recursive: true});
+  fs.writeFileSync(stamp, emscripten);
+}
+
+/**
  * @param {import('./toolchain.mjs').Toolchain} toolchain
  * @param {Tree} tree
  * @param {string} [linkFlags] Of the binaries. Without them, a configured tree keeps its own.
  */
-export async function configureTree({env, xsimd}, tree, linkFlags) {
+export async function configureTree({env, emscripten, xsimd}, tree, linkFlags) {
+  removeIfOtherCompiler(treeFolder(tree), emscripten);
   const settings = Object.entries({
     CMAKE_C_COMPILER_LAUNCHER: 'ccache',
     CMAKE_CXX_COMPILER_LAUNCHER: 'ccache',

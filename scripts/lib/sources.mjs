@@ -1,4 +1,5 @@
-// Fetches the C and C++ dependencies: the upstream tarballs of Debian 13's source packages.
+// Fetches the C and C++ dependencies: as the upstream tarballs of Debian 13's source packages where
+// there is a Debian mirror, and otherwise from their git repositories.
 import {createHash} from 'node:crypto';
 import fs from 'node:fs';
 import path from 'node:path';
@@ -8,7 +9,8 @@ import {announce, cacheFolder, ensureFolder, findOnPath, run, SetupError} from '
 /**
  * @typedef {object} Source
  * @property {string} name
- * @property {string} version Debian's: the upstream version, a hyphen and a revision.
+ * @property {string} version The upstream version, a hyphen and a Debian revision. Any revision
+ *   serves, since they all share the upstream tarball.
  * @property {string} compression
  * @property {number} strip Leading folders in the tarball.
  * @property {string} sha256
@@ -46,6 +48,28 @@ const SOURCES = [
   },
 ];
 
+/** @typedef {{repository: string, commit: string}} Upstream */
+
+/** @type {Record<string, Upstream>} */
+const UPSTREAMS = {
+  xnnpack: {
+    repository: 'https://github.com/google/XNNPACK.git',
+    commit: '4ea82e595b36106653175dcb04b2aa532660d0d8',
+  },
+  pthreadpool: {
+    repository: 'https://github.com/Maratyszcza/pthreadpool.git',
+    commit: '560c60d342a76076f0557a3946924c6478470044',
+  },
+  fxdiv: {
+    repository: 'https://github.com/Maratyszcza/FXdiv.git',
+    commit: 'b408327ac2a15ec3e43352421954f5b1967701d1',
+  },
+  catch2: {
+    repository: 'https://github.com/catchorg/Catch2.git',
+    commit: 'fa43b77429ba76c462b1898d6cd2f2d7a9416b14',
+  },
+};
+
 const KEYRING = '/usr/share/keyrings/debian-archive-keyring.gpg';
 const REMEDY =
   'Set WASMGRAD_DEBIAN_MIRROR to the URL of a Debian mirror, or WASMGRAD_TARBALLS to a folder that holds the file.';
@@ -55,11 +79,12 @@ const tarballName = ({name, version, compression}) =>
   `${name}_${version.replace(/-[^-]*$/, '')}.orig.tar.${compression}`;
 
 /**
+ * @param {Source[]} sources
  * @param {string} mirror
  * @param {string} folder
  */
-async function downloadFromMirror(mirror, folder) {
-  for (const source of SOURCES) {
+async function downloadFromMirror(sources, mirror, folder) {
+  for (const source of sources) {
     const url = `${mirror.replace(/\/$/, '')}/pool/main/${source.name[0]}/${source.name}/${tarballName(source)}`;
     const response = await fetch(url);
     if (!response.ok) throw new SetupError(`${url} answered ${response.status}`);
@@ -82,12 +107,13 @@ async function findSystemMirror() {
 
 /**
  * Runs apt with all of its state in `folder`, so that the system's settings stay untouched.
+ * It downloads nothing on a system without a Debian mirror.
+ * @param {Source[]} sources
  * @param {string} folder
  */
-async function downloadWithApt(folder) {
+async function downloadWithApt(sources, folder) {
   const mirror = await findSystemMirror();
-  if (!mirror)
-    throw new SetupError(`This system has no Debian mirror to fetch XNNPACK from. ${REMEDY}`);
+  if (!mirror) return;
   for (const name of ['lists/partial', 'cache', 'parts']) {
     fs.mkdirSync(path.join(folder, name), {recursive: true});
   }
@@ -103,14 +129,31 @@ async function downloadWithApt(folder) {
   }).flatMap(([key, name]) => ['-o', `${key}=${path.join(folder, name)}`]);
   const options = {cwd: folder, quiet: true};
   await run('apt-get', [...settings, 'update'], options);
-  for (const {name, version} of SOURCES) {
+  const download = [...settings, 'source', '--download-only', '--tar-only', '--only-source'];
+  for (const {name} of sources) {
     // apt fails if the mirror lacks Debian's own patches, which we do not use: the checksum decides.
-    await run(
-      'apt-get',
-      [...settings, 'source', '--download-only', `${name}=${version}`],
-      options,
-    ).catch(() => '');
+    await run('apt-get', [...download, `${name}/trixie`], options).catch(() => '');
   }
+}
+
+/**
+ * @param {Upstream} upstream
+ * @param {string} folder
+ */
+async function checkOut({repository, commit}, folder) {
+  fs.mkdirSync(folder);
+  // A git hook sets variables that would point these commands at the project's own repository.
+  const env = {...process.env, GIT_DIR: '.git', GIT_WORK_TREE: '.', GIT_INDEX_FILE: '.git/index'};
+  /** @param {string[]} args */
+  const git = (...args) => run('git', args, {cwd: folder, env, quiet: true});
+  try {
+    await git('init');
+    await git('fetch', '--depth=1', repository, commit);
+    await git('checkout', commit);
+  } catch (error) {
+    throw new SetupError(`${/** @type {Error} */ (error).message}\n${REMEDY}`);
+  }
+  fs.rmSync(path.join(folder, '.git'), {recursive: true});
 }
 
 /**
@@ -135,19 +178,39 @@ async function unpack(source, tarballs, folder, env) {
 }
 
 /**
+ * Gives each source a folder of its name in `folder`.
+ * @param {Source[]} sources
+ * @param {Record<string, Upstream>} upstreams
+ * @param {string} folder
+ * @param {NodeJS.ProcessEnv} env The toolchain's.
+ */
+export async function fetchSources(sources, upstreams, folder, env) {
+  const {WASMGRAD_TARBALLS: given, WASMGRAD_DEBIAN_MIRROR: mirror} = process.env;
+  const downloads = path.join(folder, 'downloads');
+  fs.mkdirSync(downloads, {recursive: true});
+  if (!given) {
+    if (mirror) await downloadFromMirror(sources, mirror, downloads);
+    else await downloadWithApt(sources, downloads);
+  }
+  for (const source of sources) {
+    if (given || fs.existsSync(path.join(downloads, tarballName(source)))) {
+      await unpack(source, given || downloads, folder, env);
+    } else {
+      await checkOut(upstreams[source.name], path.join(folder, source.name));
+    }
+  }
+  fs.rmSync(downloads, {recursive: true});
+}
+
+/**
  * @param {NodeJS.ProcessEnv} env The toolchain's.
  * @returns {Promise<string>} A folder with one folder per dependency.
  */
 export function ensureSources(env) {
   const key = createHash('sha256').update(JSON.stringify(SOURCES)).digest('hex').slice(0, 8);
   const folder = path.join(cacheFolder, `sources-${key}`);
-  return ensureFolder(folder, async () => {
+  return ensureFolder(folder, () => {
     announce(`Fetching the sources of ${SOURCES.map(({name}) => name).join(', ')}`);
-    const {WASMGRAD_TARBALLS: given, WASMGRAD_DEBIAN_MIRROR: mirror} = process.env;
-    const downloads = path.join(folder, 'downloads');
-    fs.mkdirSync(downloads, {recursive: true});
-    if (!given) await (mirror ? downloadFromMirror(mirror, downloads) : downloadWithApt(downloads));
-    for (const source of SOURCES) await unpack(source, given ?? downloads, folder, env);
-    fs.rmSync(downloads, {recursive: true});
+    return fetchSources(SOURCES, UPSTREAMS, folder, env);
   });
 }

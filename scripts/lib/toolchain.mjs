@@ -52,23 +52,25 @@ export function ensureEnvironment(name, packages) {
   });
 }
 
-/** An emcc of 4.0 or later that the user has on PATH. */
-async function findOwnEmscripten() {
-  const emcc = findOnPath('emcc');
-  const version = emcc && (await run(emcc, ['-dumpversion'], {quiet: true}).catch(() => ''));
-  return emcc && parseInt(version ?? '') >= 4 ? path.dirname(emcc) : undefined;
+/** The folder of another Emscripten, if one is asked for. The build is tested with the pinned one. */
+function requestedEmscripten() {
+  const folder = process.env.WASMGRAD_EMSCRIPTEN;
+  if (!folder) return undefined;
+  if (fs.existsSync(path.join(folder, 'emcc'))) return path.resolve(folder);
+  throw new SetupError(`WASMGRAD_EMSCRIPTEN is ${folder}, but that folder holds no emcc`);
 }
 
 /**
  * @typedef {object} Toolchain
  * @property {NodeJS.ProcessEnv} env Finds emcmake, cmake, ninja, ccache and the clang tools.
+ * @property {string} emscripten The folder of the emcc that `env` finds.
  * @property {string} node Node 26, which has relaxed SIMD.
  * @property {string} xsimd An include folder with xsimd alone.
  */
 
 /** @returns {Promise<Toolchain>} */
 export async function ensureToolchain() {
-  const ownEmscripten = await findOwnEmscripten();
+  const ownEmscripten = requestedEmscripten();
   const prefix = await ensureEnvironment('toolchain', COMPILER);
   const bin = path.join(prefix, 'bin');
 
@@ -92,7 +94,7 @@ export async function ensureToolchain() {
     CCACHE_COMPILERTYPE: 'clang',
     CCACHE_MAXSIZE: '2G',
   };
-  return {env, node: path.join(bin, 'node'), xsimd};
+  return {env, emscripten: ownEmscripten ?? bin, node: path.join(bin, 'node'), xsimd};
 }
 
 /** @typedef {{oldest: string, newest: string}} Nodes Node 20, without relaxed SIMD, and Node 26. */

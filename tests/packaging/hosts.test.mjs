@@ -11,8 +11,8 @@ import {build} from 'esbuild';
 import {installConsumer} from '../../scripts/lib/consumer.mjs';
 import {ISOLATION_HEADERS, newPage, newServer, outcomeOf} from '../support/browsers.mjs';
 import {outcomeOfNode, runNode} from '../support/child.mjs';
+import {temporaryFolder} from '../support/folder.mjs';
 import {assertWorks, DEFAULT_THREADS} from '../support/outcome.mjs';
-import {temporaryFolder} from './app.mjs';
 
 const cwd = temporaryFolder();
 await installConsumer(cwd, 'hosts');
