@@ -128,7 +128,8 @@ const uint32_t* run(const Kernel& kernel) {
                                  count);
   struct Release {
     std::span<Tensor> tensors;
-    ~Release() {
+    // If this is inlined, the JavaScriptCore of Safari 18.0 to 18.3 miscompiles its unwinding.
+    [[gnu::noinline]] ~Release() {
       for (Tensor& tensor : tensors) tensor.reset();
     }
   } const release{inputs};
