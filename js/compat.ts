@@ -62,3 +62,5 @@ export function setMemoryLimit(bytes: number): void {
 export function backendInfo(): BackendInfo {
   return launcher.info();
 }
+
+export {trainable} from './shared.js';

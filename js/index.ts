@@ -8,6 +8,8 @@ import {checkedThreadCount, mainLauncher, placesOf, VERSION} from './shared.js';
 export {checkpoint, jacobian, jvp, stopGradient} from './shared.js';
 export type {WasmgradMemoryInfo} from './backend.js';
 export type {BackendInfo, WasmPaths};
+export {trainable} from './shared.js';
+export type {WeightFilter} from './trainable.js';
 
 const launcher = mainLauncher();
 

@@ -7,3 +7,4 @@ export {checkedThreadCount, Launcher, mainLauncher} from './launcher.js';
 export {hasSimd} from './loader/features.js';
 export {isPackageFile, placesOf} from './loader/files.js';
 export {whyNoThreads} from './loader/plan.js';
+export {trainable} from './trainable.js';

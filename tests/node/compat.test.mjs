@@ -27,8 +27,9 @@ describe('the compat entry', () => {
           backends: Object.entries(tf.engine().registryFactory).map(([n, {priority}]) => [n, priority]),
         });`);
     const [ours, theirs] = [await surfaceOf(COMPAT), await surfaceOf(INCUMBENT)];
-    const extras = ['backendInfo:function', 'setMemoryLimit:function'];
-    assert.deepEqual(ours.exports.sort(), [...theirs.exports, ...extras].sort());
+    const main = await surfaceOf('tfjs-backend-wasmgrad');
+    const extras = main.exports.filter((name) => name !== 'version:string');
+    assert.deepEqual(ours.exports.sort(), [...new Set([...theirs.exports, ...extras])].sort());
     assert.deepEqual([ours.flags, ours.backends], [theirs.flags, theirs.backends]);
   });
 

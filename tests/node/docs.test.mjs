@@ -3,6 +3,8 @@ import assert from 'node:assert/strict';
 import {describe, it} from 'node:test';
 
 import {exampleFolder, examplesOf, runExample} from '../support/docs.mjs';
+import {graphTopology} from '../support/graphs.mjs';
+import {tf} from '../support/node-entry.mjs';
 
 const numbersIn = (output) => output.match(/-?\d+(\.\d+)?/g).map(Number);
 
@@ -45,5 +47,18 @@ describe('the recipes', () => {
     assert.ok(Math.abs(resumed[1] - unbroken[1]) < 1e-4, `${resumed}; ${unbroken}`);
     const [steps, atTen] = await run(180, cwd);
     assert.ok(steps === 200 && Math.abs(atTen - 21) < 0.05, `${steps}, ${atTen}`);
+  });
+
+  it('fine-tune a converted model', async () => {
+    const cwd = exampleFolder();
+    await tf.io.fileSystem(`${cwd}/converted`).save({
+      modelTopology: graphTopology(['w'], [['y', 'MatMul', ['x', 'w']]]),
+      weightSpecs: [{name: 'w', shape: [1, 1], dtype: 'float32'}],
+      weightData: Float32Array.of(1).buffer,
+    });
+    await runExample(examplesOf('docs/recipes.md', 'Fine-tuning a converted model')[0], {cwd});
+    // The gradient of (w - 5)² is -8, and the rate is 1/4.
+    const tuned = await tf.loadGraphModel(`file://${cwd}/tuned`);
+    assert.deepEqual(tuned.weights.w[0].arraySync(), [[3]]);
   });
 });

@@ -6,6 +6,8 @@ import path from 'node:path';
 import {it} from 'node:test';
 import {fileURLToPath} from 'node:url';
 
+import {PNG} from 'pngjs';
+
 import {temporaryFolder} from '../support/folder.mjs';
 
 function runExample(name, ...args) {
@@ -22,6 +24,20 @@ it('the digit network reaches 95%, and predicts after saving and loading', () =>
   assert.deepEqual(fs.readdirSync(folder), ['model.json', 'weights.bin']);
   const [guesses, labels] = output.match(/(\d ){19}\d/g).map((line) => line.split(' '));
   assert.ok(guesses.filter((guess, i) => guess === labels[i]).length >= 16, output);
+});
+
+it('the fine-tuned model learns, keeps what it learnt, and has a saliency map', () => {
+  const folder = temporaryFolder();
+  const output = runExample('fine-tune/train.mjs', folder);
+  const [before, after, loaded] = output.match(/[\d.]+(?=%)/g).map(Number);
+  assert.ok(before < 40 && after >= 80 && loaded === after, output);
+
+  const {width, height, data} = PNG.sync.read(fs.readFileSync(path.join(folder, 'saliency.png')));
+  assert.deepEqual([width, height], [7 * 64, 64]);
+  assert.ok(
+    data.filter((red, i) => i % 4 === 0 && red >= 254).length >= 7,
+    'each digit has a peak',
+  );
 });
 
 it("the physics-informed network comes within 1% of the solution's range", () => {
