@@ -118,11 +118,9 @@ export class BackwardPass {
 
   private runStep(step: Step): void {
     const {outputs} = step.node;
-    if (!outputs.some(({id}) => this.sums.has(id))) return;
-    this.addInputGradients(
-      step,
-      outputs.map((y) => this.totalOf(y)),
-    );
+    const isUsed = outputs.map(({id}) => this.sums.has(id));
+    if (!isUsed.includes(true)) return;
+    this.addInputGradients(step, isUsed);
     for (const {id} of outputs) {
       if (this.xIds.has(id)) continue;
       this.sums.get(id)?.dispose();
@@ -130,8 +128,9 @@ export class BackwardPass {
     }
   }
 
-  private addInputGradients({node, vjp, wanted}: Step, dys: Tensor[]): void {
-    const gradients = vjp.gradients(dys, wanted);
+  private addInputGradients({node, vjp, wanted}: Step, isUsed: boolean[]): void {
+    const dys = node.outputs.map((y) => this.totalOf(y));
+    const gradients = vjp.gradients(dys, wanted, isUsed);
     for (const name of wanted) {
       if (!(name in gradients)) {
         if (vjp.omitsZeros) continue;

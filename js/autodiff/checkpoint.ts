@@ -1,6 +1,6 @@
 // Gradient checkpointing: trades a second forward pass for the memory of a function's activations.
-import {Variable} from '@tensorflow/tfjs-core';
-import type {NamedTensorMap, Tensor, TensorContainer} from '@tensorflow/tfjs-core';
+import {Tensor, tensor_util, Variable} from '@tensorflow/tfjs-core';
+import type {NamedTensorMap, TensorContainer} from '@tensorflow/tfjs-core';
 
 import {ENGINE} from '../engine.js';
 import {repeatable} from '../random/repeat.js';
@@ -11,27 +11,36 @@ import {usingTape} from './gradients.js';
 import type {Gradients} from './rule.js';
 import {recordingTape, Tape, withTape} from './tape.js';
 
-/** The distinct tensors of a result that were made after the tensor with this id. */
+/** The tensors of a result that `tidy` keeps, if they were made after the tensor with this id. */
 const newTensorsIn = (result: unknown, id: number): Tensor[] =>
-  [...new Set(tensorsIn(result))].filter((y) => y.id > id);
+  tensor_util.getTensorsInContainer(result as TensorContainer).filter((y) => y.id > id);
+
+const copyOf = <T>(tree: T): T => mapLeaves(tree, (leaf) => leaf);
 
 /**
  * Runs `action` while each input has the value that was saved for it. Inputs that have been
- * disposed live again until the current scope ends. Afterwards every variable is as it was, so
+ * disposed live again for that time. Afterwards every variable is as it was, so
  * batch norm does not update its statistics twice.
  */
 function withSavedValues<T>(inputs: Tensor[], saved: Tensor[], action: () => T): T {
   const variables = Object.values(ENGINE.registeredVariables);
   const values = variables.map(retain);
+  const revived: Tensor[] = [];
   try {
     inputs.forEach((x, i) => {
-      if (x instanceof Variable) return x.assign(saved[i]);
-      if (!x.isDisposed) return;
-      Object.assign(x, {isDisposedInternal: false, kept: false, kerasMask: undefined});
-      ENGINE.incRef(x, ENGINE.backend);
+      if (x.isDisposed) {
+        const {dataId} = saved[i];
+        Object.assign(x, {dataId, isDisposedInternal: false, kept: false, kerasMask: undefined});
+        ENGINE.incRef(x, ENGINE.backend);
+        revived.push(x);
+      } else if (x instanceof Variable) {
+        x.assign(saved[i]);
+      }
     });
     return action();
   } finally {
+    // A variable's own dispose would also unregister its name, which may have a new owner.
+    for (const x of revived) Tensor.prototype.dispose.call(x);
     variables.forEach((variable, i) => {
       variable.assign(values[i]);
       values[i].dispose();
@@ -40,14 +49,21 @@ function withSavedValues<T>(inputs: Tensor[], saved: Tensor[], action: () => T):
 }
 
 /** Runs the function again, this time on a tape, and takes its gradients by the xs. */
-function recompute(run: () => unknown, xs: Tensor[], dys: Tensor[]): (Tensor | undefined)[] {
+function recompute(
+  run: () => unknown,
+  xs: Tensor[],
+  dys: Tensor[],
+  isUsed: boolean[],
+): (Tensor | undefined)[] {
   return usingTape(xs, (tape, isOwn) => {
     const [firstNode, firstId] = [tape.nodes.length, ENGINE.nextTensorId()];
     const ys = newTensorsIn(withTape(tape, run), firstId);
     if (ys.length !== dys.length || ys.some((y, i) => y.shape.join() !== dys[i].shape.join())) {
       throw new Error('checkpoint: the function returned other tensors when it ran again');
     }
-    return new BackwardPass(tape.nodes.slice(firstNode), xs, ys).run(dys, isOwn);
+    // Zeros from an unused result would turn into NaN at an infinite factor.
+    const used = (all: Tensor[]): Tensor[] => all.filter((_, i) => isUsed[i]);
+    return new BackwardPass(tape.nodes.slice(firstNode), xs, used(ys)).run(used(dys), isOwn);
   });
 }
 
@@ -67,9 +83,9 @@ function record<R>(outer: Tape, args: unknown[], run: () => R): R {
     const named = Object.fromEntries(inputs.entries()) as NamedTensorMap;
     outer.add('checkpoint', named, newTensorsIn(result, firstId), ({save}) => {
       const saved = Array.from(external.values(), ({value}) => save(value));
-      const gradients = (dys: Tensor[], wanted: string[]): Gradients => {
+      const gradients = (dys: Tensor[], wanted: string[], isUsed: boolean[]): Gradients => {
         const xs = wanted.map((name) => named[name]);
-        const dxs = withSavedValues(inputs, saved, () => recompute(repeat, xs, dys));
+        const dxs = withSavedValues(inputs, saved, () => recompute(repeat, xs, dys, isUsed));
         return Object.fromEntries(dxs.flatMap((dx, i) => (dx ? [[wanted[i], () => dx]] : [])));
       };
       return {gradients, omitsZeros: true};
@@ -90,9 +106,9 @@ export function checkpoint<Args extends unknown[], R extends TensorContainer>(
 ): (...args: Args) => R {
   if (typeof f !== 'function') throw new Error('checkpoint: f must be a function');
   return (...given) => {
-    // The caller may change its arrays before the second run.
-    const args = mapLeaves(given, (leaf) => leaf);
-    const run = (): R => ENGINE.tidy(() => f(...args));
+    // The caller or f may change the arrays before the second run.
+    const args = copyOf(given);
+    const run = (): R => ENGINE.tidy(() => f(...copyOf(args)));
     const outer = recordingTape();
     return outer ? record(outer, args, run) : run();
   };

@@ -11,8 +11,11 @@ import {RULES} from './table.js';
 
 /** One call's vector-Jacobian product: from the gradients of its outputs to those of its inputs. */
 export interface Vjp {
-  /** `wanted` names the inputs whose gradients will be asked for. */
-  gradients(dys: Tensor[], wanted: string[]): Gradients;
+  /**
+   * `wanted` names the inputs whose gradients will be asked for. `isUsed` tells which outputs have
+   * a gradient. The others have zeros in `dys`.
+   */
+  gradients(dys: Tensor[], wanted: string[], isUsed: boolean[]): Gradients;
   /** Whether an input that `gradients` leaves out has a zero gradient. Otherwise it is an error. */
   readonly omitsZeros?: boolean;
   /** For a call that only selects elements of one input: repeats it on another tensor. */

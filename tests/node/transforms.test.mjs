@@ -14,7 +14,9 @@ const assertNear = (tensor, expected) =>
 
 const SETTINGS = {
   'our backward pass': [() => {}, () => {}],
-  "tfjs's backward pass": [false, true].map((on) => () => tf.env().set('WASMGRAD_NATIVE_GRADIENTS', on)),
+  "tfjs's backward pass": [false, true].map(
+    (on) => () => tf.env().set('WASMGRAD_NATIVE_GRADIENTS', on),
+  ),
   'the cpu backend': ['cpu', 'wasmgrad'].map((name) => () => tf.setBackend(name)),
 };
 
@@ -114,6 +116,43 @@ describe('checkpoint', () => {
       assertNear(w, 100);
       w.dispose();
     });
+  });
+
+  it('sees a variable that was disposed since, and harms no tensor that shared its data', () => {
+    withoutLeaks(() => {
+      const initial = tf.scalar(5);
+      const f = (x) => {
+        const w = tf.variable(initial);
+        const y = checkpoint((h) => h.square().mul(w))(x);
+        w.dispose();
+        return y;
+      };
+      assertNear(tf.grad(f)(3), 30);
+      assertNear(tf.grad(tf.grad(f))(3), 10);
+      assertNear(initial, 5);
+    });
+  });
+
+  it('passes nothing back from a result that is not used', () => {
+    withoutLeaks(() => {
+      const block = checkpoint((x) => [x.square(), x.mul(Infinity), tf.tensor(['label'])]);
+      assertNear(tf.grad((x) => block(x)[0])(3), 6);
+    });
+  });
+
+  it('finds the tensors in an instance of a class', () => {
+    class Result {
+      constructor(y) {
+        this.y = y;
+      }
+    }
+    const block = checkpoint((x) => new Result(x.square()));
+    assertNear(tf.grad((x) => block(x).y.add(x))(3), 7);
+  });
+
+  it('lets the function change the arrays that it is given', () => {
+    const block = checkpoint((stack) => stack.pop().square());
+    assertNear(tf.grad((x) => block([x.neg(), x.mul(2)]))(3), 24);
   });
 
   it('drops the same units again', () => {
