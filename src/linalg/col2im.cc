@@ -5,7 +5,7 @@
 #include "core/cache.h"
 #include "core/parallel.h"
 #include "linalg/block.h"
-#include "simd/accumulate.h"
+#include "linalg/scheduling.h"
 
 namespace wasmgrad {
 namespace {
@@ -18,9 +18,38 @@ constexpr int kMinBandPixels = 96;
 // With more pixels than this, packing the filter costs too little to be worth memory in the cache.
 constexpr int kMaxPixelsToCache = 256;
 
+// Adds `count` runs of `length` floats to the target, where they may overlap.
+[[gnu::noinline]] void add_runs(float* target, int target_step, const float* source,
+                                int source_step, int length, int count) {
+  // Short runs go one float at a time: a vector that overlaps the stores just before would stall.
+  if (target_step < kLanes && length < count) {
+    for (int i = 0; i < length; ++i) {
+      float* to = target + i;
+      const float* from = source + i;
+#pragma nounroll
+      for (int run = count; run > 0;
+           --run, to = opaque(to + target_step), from = opaque(from + source_step))
+        *to += *from;
+    }
+    return;
+  }
+  for (; count > 0; --count, target += target_step, source += source_step) {
+    int i = 0;
+    for (; i + 4 * kLanes <= length; i += 4 * kLanes) {
+      float* to = opaque(target + i);
+      const float* from = opaque(source + i);
+#pragma unroll
+      for (int j = 0; j < 4 * kLanes; j += kLanes) store(to + j, load(to + j) + load(from + j));
+    }
+    for (; i < length; i += kLanes)
+      store_first(target + i, load(target + i) + load(source + i), length - i);
+  }
+}
+
 // Adds a block of the im2col matrix to the input, a row of output pixels at a time.
 struct BlockAdder {
   const Window& window;
+  Range interior;  // The outputs of a row that have all their taps inside the input.
   const float* block;
   int stride;
   Range pixels;
@@ -64,48 +93,24 @@ struct BlockAdder {
       if (some.size() <= 0 || length <= 0) return;
       const int input = first_input + (width.origin(some.begin) + taps.begin * width.dilation);
       add_runs(dx + input * channels + (begin - column - taps.begin * channels),
+               std::min(width.stride, width.input) * channels,
                block + (first_pixel + some.begin - pixels.begin) * stride + (begin - columns.begin),
-               length, some.size());
+               stride, length, some.size());
     };
-    const auto clipped = [&](int begin, int end) {
-      begin = std::clamp(begin, outputs.begin, outputs.end);
-      return Range{begin, std::clamp(end, begin, outputs.end)};
+    const auto clipped = [&](Range range) {
+      const int begin = std::clamp(range.begin, outputs.begin, outputs.end);
+      return Range{begin, std::clamp(range.end, begin, outputs.end)};
     };
-    // Adding a short line at once would read vectors that overlap the stores just before.
-    if (width.dilation > 1 || channels < kLanes) {
+    if (width.dilation > 1) {
       for (int tap = 0; tap < width.taps; ++tap) {
-        const Range inside = width.outputs_inside(tap);
-        add_taps(clipped(inside.begin, inside.end), {tap, tap + 1});
+        add_taps(clipped(width.outputs_inside(tap)), {tap, tap + 1});
       }
       return;
     }
-    const Range whole =
-        clipped(width.outputs_inside(0).begin, width.outputs_inside(width.taps - 1).end);
+    const Range whole = clipped(interior);
     for (int o = outputs.begin; o < whole.begin; ++o) add_taps({o, o + 1}, width.taps_inside(o));
     add_taps(whole, {0, width.taps});
     for (int o = whole.end; o < outputs.end; ++o) add_taps({o, o + 1}, width.taps_inside(o));
-  }
-
-  [[gnu::noinline]] void add_runs(float* target, const float* source, int length, int count) const {
-    const int target_step = std::min(window.width.stride, window.width.input) * window.channels;
-    const int source_step = stride;
-    const auto for_each_run = [&](const auto& add) {
-#pragma nounroll
-      for (; count > 0; --count, target += target_step, source += source_step) add();
-    };
-    if (length == 1) return for_each_run([&] { *target += *source; });
-    const int wide = length - length % (4 * kLanes);
-    for_each_run([&] {
-#pragma nounroll
-      for (int i = 0; i < wide; i += 4 * kLanes) add_scaled_block(target + i, source + i);
-      add_scaled(target + wide, source + wide, 1, length - wide);
-    });
-  }
-
-  static void add_scaled_block(float* target, const float* source) {
-#pragma unroll
-    for (int i = 0; i < 4 * kLanes; i += kLanes)
-      store(target + i, load(target + i) + load(source + i));
   }
 };
 
@@ -126,6 +131,8 @@ void add_input_gradient(const Window& window, const float* dy, const Tensor& fil
         return std::make_shared<PackedMatrix>(Matrix{filter.data(), depth, true}, depth, columns);
       });
 
+  const Range interior{window.width.outputs_inside(0).begin,
+                       window.width.outputs_inside(window.width.taps - 1).end};
   const auto add_band = [&](Range band, float* block) {
     for (int j = 0; j < columns; j += column_block) {
       const Range some_columns{j, std::min(j + column_block, columns)};
@@ -138,7 +145,14 @@ void add_input_gradient(const Window& window, const float* dy, const Tensor& fil
                         .b = weights->panels().from(0, j),
                         .c = block,
                         .c_stride = column_block});
-        BlockAdder{window, block, column_block, rows, some_columns, dx}.add();
+        BlockAdder{.window = window,
+                   .interior = interior,
+                   .block = block,
+                   .stride = column_block,
+                   .pixels = rows,
+                   .columns = some_columns,
+                   .dx = dx}
+            .add();
       }
     }
   };

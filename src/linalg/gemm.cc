@@ -25,10 +25,10 @@ constexpr int kMinRowBlock = 24;
 // Packing. A row-major B that is this small or narrow is read where it lies.
 constexpr int kSmallB = 4 * 1024;
 constexpr int kNarrowB = 2 * kPanelWidth;
-// Few rows sweep along a row-major B if it is this wide, and else take it as it lies.
-constexpr int kMinSweptColumns = 64;
-// Few rows take dot products with the columns of a transposed B if they are this long.
-constexpr int kMinDotDepth = 32;
+// Few rows stream through B with few_rows.h, unless it is this shallow, or is
+// row-major and at most this wide.
+constexpr int kShallowB = 32;
+constexpr int kMaxUnsweptColumns = 64;
 // With more rows than this, packing B costs too little to be worth memory in the cache.
 constexpr int kMaxRowsToCache = 256;
 // A tile of a transposed A touches a cache line per step. Beyond this stride, and with this many
@@ -140,15 +140,17 @@ class Plan {
   }
 
   void choose_access_to_b() {
-    const bool few_rows = p_.rows <= kFewRows && !p_.a.is_indexed();
+    const bool few_rows = p_.rows <= kFewRows;
+    const bool streams = few_rows && !p_.a.is_indexed() &&
+                         (p_.depth > kShallowB || (p_.b.transposed && p_.rows == 1));
     if (p_.b.transposed) {
-      const bool suits_dots =
-          few_rows && !p_.a.transposed && (p_.rows == 1 || p_.depth >= kMinDotDepth);
-      access_ = suits_dots ? Access::kFewRows : Access::kPacked;
+      if (streams && !p_.a.transposed) access_ = Access::kFewRows;
     } else if (has_small_b() || p_.columns <= kNarrowB) {
       access_ = Access::kInPlace;
-    } else if (few_rows) {
-      access_ = p_.columns >= kMinSweptColumns ? Access::kFewRows : Access::kInPlace;
+    } else if (p_.columns <= kMaxUnsweptColumns || p_.depth <= kShallowB) {
+      if (p_.rows <= 2 * kTileRows) access_ = Access::kInPlace;
+    } else if (streams) {
+      access_ = Access::kFewRows;
     }
   }
 

@@ -10,6 +10,8 @@
 namespace wasmgrad {
 namespace {
 
+constexpr int kMaxOuterProductColumns = 128;
+
 class MatMul {
  public:
   MatMul(const Tensor& a, const Tensor& b, bool transpose_a, bool transpose_b)
@@ -38,8 +40,10 @@ class MatMul {
     if (a.dtype() != DType::kFloat32 || b.dtype() != DType::kFloat32) {
       return matmul(as_float(a), as_float(b), transpose_a_, transpose_b_, epilogue);
     }
-    // A batch of outer products is quicker as one broadcast.
-    if (depth_ == 1 && epilogue.does_nothing() && (columns_ < kLanes || b.size() != columns_)) {
+    // Outer products are quicker as one broadcast, except for a single one of a middling width.
+    const bool suits_gemm =
+        b.size() == columns_ && columns_ >= kLanes && columns_ <= kMaxOuterProductColumns;
+    if (depth_ == 1 && epilogue.does_nothing() && !suits_gemm) {
       const Tensor column = a.reshaped(batch_of(a) + Shape{rows_, 1});
       const Tensor row = b.reshaped(batch_of(b) + Shape{1, columns_});
       return apply<functor::Multiply>(column, row);

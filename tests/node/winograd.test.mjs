@@ -2,11 +2,13 @@
 import assert from 'node:assert/strict';
 import {afterEach, describe, it} from 'node:test';
 
+import {rows} from '../ops/convolution.mjs';
 import {build} from '../support/arrays.mjs';
 import {tf} from '../support/backend.mjs';
 import {Random} from '../support/random.mjs';
-import {toTensor} from '../support/tensors.mjs';
+import {assertClose, toArray, toTensor} from '../support/tensors.mjs';
 
+const conv2dRow = rows.find(({kernel}) => kernel === 'Conv2D');
 const IMAGES = [2, 8, 8, 16];
 const random = new Random('winograd');
 const noise = (shape, value = (x) => x) =>
@@ -19,6 +21,22 @@ const OPS = {
 };
 
 afterEach(() => tf.env().set('WASMGRAD_WINOGRAD', true));
+
+it('errs by less than 1e-6 of the largest output', () => {
+  for (const channels of [16, 256]) {
+    const [x, filter] = [
+      [2, 8, 8, channels],
+      [3, 3, channels, 16],
+    ].map((shape) => toArray(noise(shape)));
+    const expected = conv2dRow.reference({x, filter}, {pad: 'same'});
+    assertClose(
+      toArray(OPS.conv2d(toTensor(x), toTensor(filter))),
+      expected,
+      1e-6,
+      `${channels} channels`,
+    );
+  }
+});
 
 for (const [name, op] of Object.entries(OPS)) {
   describe(name, () => {

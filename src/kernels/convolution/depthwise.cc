@@ -87,14 +87,14 @@ Tensor input_gradient(const Window& window, const Tensor& dy, const Tensor& filt
   const auto& [rank, batch, channels, depth, height, width] = window;
   const int multiplier = filter.dim(-1);
   const int taps = window.taps();
-  Tensor dx = Tensor::uninitialized(DType::kFloat32, window.input_shape());
   const std::optional<Window> mirror = mirrored(window, channels);
-  if (multiplier == 1 && mirror && suits_depthwise_strips(*mirror)) {
+  // The mirrored convolution multiplies the padding too, which is most of its work if dy is small.
+  if (multiplier == 1 && mirror && window.input_shape().product() / 4 <= dy.size()) {
     const Tensor reversed =
         extract_box(filter, {taps, channels}, {(taps - 1) * channels, {-channels, 1}});
-    convolve_depthwise_strips(*mirror, dy.data(), reversed.data(), {}, dx.mutable_data());
-    return dx;
+    return convolve(*mirror, dy, reversed, {}, nullptr);
   }
+  Tensor dx = Tensor::uninitialized(DType::kFloat32, window.input_shape());
   const Tensor gradients = multiplier_first(dy, multiplier);
   const Tensor filters = multiplier_first(filter, multiplier);
   const int row_size = width.input * channels;
