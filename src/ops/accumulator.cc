@@ -12,8 +12,11 @@ Scratch<double> zeroed_doubles(int count) {
 
 Tensor rounded_to_float(const double* values, const Shape& shape) {
   Tensor y = Tensor::uninitialized(DType::kFloat32, shape);
-  std::transform(values, values + y.size(), y.mutable_data(),
-                 [](double value) { return static_cast<float>(value); });
+  float* target = y.mutable_data();
+#pragma clang loop unroll(disable)
+  for (int left = y.size(); left > 0; left -= kLanes, values += kLanes, target += kLanes) {
+    store_first(target, narrow(load<Wide>(values), load<Wide>(values + 2)), left);
+  }
   return y;
 }
 

@@ -2,9 +2,11 @@
 #pragma once
 
 #include <cstdint>
+#include <type_traits>
 
 #include "core/tensor.h"
 #include "simd/accumulate.h"
+#include "simd/wide.h"
 
 namespace wasmgrad {
 
@@ -14,8 +16,19 @@ inline constexpr int kMaxFloatTerms = 128;
 // target += weight * source, in double precision.
 template <typename T>
 inline void add_scaled(double* target, const T* source, double weight, int count) {
-#pragma clang loop unroll(disable) interleave(disable)
-  for (int i = 0; i < count; ++i) target[i] += weight * source[i];
+  const auto add_pair = [=](int i) {
+    Wide pair = load<Wide>(source + i);
+    if constexpr (std::is_same_v<T, float>) pair = widen_low(load(source + i));
+    store(target + i, madd(pair, Wide(weight), load<Wide>(target + i)));
+  };
+  int i = 0;
+#pragma clang loop unroll(disable)
+  for (; i <= count - 4; i += 4) {
+    add_pair(i);
+    add_pair(i + 2);
+  }
+#pragma clang loop unroll(disable) vectorize(disable)
+  for (; i < count; ++i) target[i] += weight * source[i];
 }
 
 Scratch<double> zeroed_doubles(int count);

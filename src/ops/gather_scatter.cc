@@ -148,20 +148,20 @@ auto add_loop(bool integers, int inner, bool indirect) {
 }
 
 // Keeps a band's float32 sums from drifting. Items are added a block at a time, and between blocks,
-// the sum of each row that has had many items is moved into a total of doubles.
+// the sum of each row that has had many items is moved into a total of doubles. Counting every item
+// would cost as much as adding it, so those rows are found from a sample.
 class LongSums {
  public:
-  static constexpr int kBlockItems = 512;
+  static constexpr int kBlockItems = 1024;
 
   struct Row {
-    int items = 0;   // Since its sum was last moved.
-    int total = -1;  // Which of the totals is its own.
+    int samples = 0;  // Since its sum was last moved.
+    int total = -1;   // Which of the totals is its own.
   };
 
-  // In a small table, moving every row after every block is cheaper than counting the items.
-  static bool is_small(int64_t table_size) { return table_size <= kBlockItems; }
-  static int64_t totals_needed(int64_t rows, int inner, int count) {
-    return is_small(rows * inner) ? rows : std::min<int64_t>(rows, count / kBlockItems);
+  static int64_t totals_needed(int64_t rows, int count) {
+    const int samples = ceil_div(count, kBlockItems) * ceil_div(kBlockItems, kSampleStep);
+    return std::min<int64_t>(rows, samples / kSamplesPerMove);
   }
 
   LongSums(const Band& band, float* sums, Row* rows, double* totals)
@@ -169,14 +169,11 @@ class LongSums {
     std::fill_n(rows, band.rows, Row());
   }
 
-  void move_all() {
-    for (unsigned row = 0; row < band_.rows; ++row) move(row);
-  }
-
-  void count_and_move(int begin, int end) {
-    for (int item = begin; item < end; ++item) {
+  void after_block(int begin, int end) {
+    // Each block starts its sample elsewhere, so that no repeating pattern of indices escapes it.
+    for (int item = end - 1 - begin / kBlockItems % kSampleStep; item >= begin; item -= kSampleStep) {
       const unsigned row = band_.indices[item] - band_.first_row;
-      if (row < band_.rows && ++rows_[row].items == kBlockItems) move(row);
+      if (row < band_.rows && ++rows_[row].samples == kSamplesPerMove) move(row);
     }
   }
 
@@ -192,6 +189,9 @@ class LongSums {
   }
 
  private:
+  static constexpr int kSampleStep = 17;
+  static constexpr int kSamplesPerMove = 16;
+
   double* total_of(unsigned row) const { return totals_ + rows_[row].total * band_.inner; }
 
   void move(unsigned row) {
@@ -199,7 +199,7 @@ class LongSums {
       rows_[row].total = totals_used_++;
       std::fill_n(total_of(row), band_.inner, 0.0);
     }
-    rows_[row].items = 0;
+    rows_[row].samples = 0;
     float* sum = sums_ + row * band_.inner;
     double* total = total_of(row);
 #pragma clang loop unroll(disable) interleave(disable)
@@ -242,7 +242,7 @@ Tensor sum_rows(const Tensor& list, const RowSelection& selection, const Shape& 
 
   constexpr int kBlock = LongSums::kBlockItems;
   const bool is_long = !exact && count > kBlock;
-  const int64_t totals_size = is_long ? LongSums::totals_needed(rows, inner, count) * inner : 0;
+  const int64_t totals_size = is_long ? LongSums::totals_needed(rows, count) * inner : 0;
   const auto counts =
       is_long ? Scratch<LongSums::Row>(rows * thread_count()) : Scratch<LongSums::Row>();
   const auto totals = is_long ? Scratch<double>(totals_size * thread_count()) : Scratch<double>();
@@ -276,11 +276,7 @@ Tensor sum_rows(const Tensor& list, const RowSelection& selection, const Shape& 
       for (int item = 0, stop = 0; item < count; item = stop) {
         stop = item + std::min(count - item, kBlock);
         add(sums, band, item, stop);
-        if (LongSums::is_small(rows * inner)) {
-          long_sums.move_all();
-        } else {
-          long_sums.count_and_move(item, stop);
-        }
+        long_sums.after_block(item, stop);
       }
       long_sums.finish();
     }

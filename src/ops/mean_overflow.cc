@@ -14,14 +14,20 @@ Vec finite_or_scaled_up(Vec mean, Vec small) {
   return select(abs(mean) < kInfinity, mean, small * kScale);
 }
 
+// Whether the sum of x is finite, which it is not if any element is not. A false alarm only costs
+// time.
 bool all_finite(const Tensor& x) {
-  // Zero times a finite number is zero, and zero times any other is NaN.
   const float* values = x.data();
-  const int whole = x.size() / kLanes * kLanes;
-  IVec found = is_nan(load(values + whole) * 0) & first_lanes(x.size() - whole);
-#pragma clang loop unroll_count(4)
-  for (int i = 0; i < whole; i += kLanes) found |= is_nan(load(values + i) * 0);
-  return !any(found);
+  Vec total = 0;
+  int left = x.size();
+#pragma clang loop unroll(disable)
+  for (; left >= 4 * kLanes; left -= 4 * kLanes, values += 4 * kLanes) {
+    total += (load(values) + load(values + kLanes)) +
+             (load(values + 2 * kLanes) + load(values + 3 * kLanes));
+  }
+#pragma clang loop unroll(disable)
+  for (; left > 0; left -= kLanes, values += kLanes) total += keep(first_lanes(left), load(values));
+  return !any(~(abs(total) < kInfinity));
 }
 
 }  // namespace

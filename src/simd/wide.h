@@ -24,6 +24,14 @@ inline Vec narrow(Wide x) {
   return __builtin_convertvector(__builtin_shufflevector(x, Wide(0), 0, 1, 2, 3), Vec);
 }
 
+// Rounds two pairs into the four lanes.
+inline Vec narrow(Wide low, Wide high) {
+  Vec first = narrow(low);
+  Vec second = narrow(high);
+  asm("" : "+r"(first), "+r"(second));  // Or the compiler converts lane by lane.
+  return __builtin_shufflevector(first, second, 0, 1, 4, 5);
+}
+
 // Applies a function of Wides to each half of the vectors, and rounds the results to float32.
 template <typename Function, typename... Vectors>
 [[gnu::always_inline]] inline Vec in_double(Function function, Vectors... vectors) {

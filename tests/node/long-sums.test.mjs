@@ -44,6 +44,8 @@ describe('the gradient of an element that is read many times', () => {
     'gather, from a small table': (x) => tf.gather(x, tf.zeros([n * n], 'int32')),
     'gather, from a large table': (x) =>
       tf.gather(tf.tile(x, [20_000, 1, 1, 1]), tf.fill([n * n], 7, 'int32')),
+    'gather, by turns from 17 rows': (x) =>
+      tf.gather(tf.tile(tf.div(x, 17), [17, 1, 1, 1]), tf.mod(tf.range(0, 17 * n * n, 1, 'int32'), tf.scalar(17, 'int32'))),
     'the filter of dilation2d': (x) =>
       tf.dilation2d(tf.zeros([1, n, n, 5]), tf.reshape(x, [1, 1, 5]), 1, 'same'),
   };

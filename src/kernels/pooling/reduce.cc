@@ -38,11 +38,11 @@ struct DoubleSum {
   Wide low = 0;
   Wide high = 0;
 
-  [[gnu::noinline]] void add(Vec x) {
+  void add(Vec x) {
     low += widen_low(x);
     high += widen_high(x);
   }
-  Vec rounded() const { return __builtin_shufflevector(narrow(low), narrow(high), 0, 1, 4, 5); }
+  Vec rounded() const { return narrow(low, high); }
 };
 
 float share_of_each_tap(const Span& span) {
@@ -103,15 +103,18 @@ template <typename Op, int kVectors>
   for (int plane = 0; plane < span.planes.count; ++plane) {
     for (int row = 0; row < span.rows.count; ++row) {
       const float* tap = x + plane * span.planes.step + row * span.rows.step;
+      for (int left = span.columns.count; left > 0;) {
+        const int piece = Op::kIsLongSum ? std::min(left, room) : left;
 #pragma clang loop unroll(disable)
-      for (int left = span.columns.count; left > 0; --left, tap += span.columns.step) {
-        for (int v = 0; v < kVectors; ++v) {
-          totals[v] = Op::combine(totals[v], load(tap + v * group.input_step));
+        for (int i = 0; i < piece; ++i, tap += span.columns.step) {
+          for (int v = 0; v < kVectors; ++v) {
+            totals[v] = Op::combine(totals[v], load(tap + v * group.input_step));
+          }
         }
-        if (Op::kIsLongSum && --room == 0) [[unlikely]] {
-          for (int v = 0; v < kVectors; ++v) long_sums[v].add(std::exchange(totals[v], 0));
-          room = kMaxFloatTerms;
-        }
+        left -= piece;
+        if (!Op::kIsLongSum || (room -= piece) > 0) continue;
+        for (int v = 0; v < kVectors; ++v) long_sums[v].add(std::exchange(totals[v], 0));
+        room = kMaxFloatTerms;
       }
     }
   }

@@ -16,30 +16,46 @@ struct IntProduct {
   static UVec combine(UVec a, UVec b) { return a * b; }
 };
 
-// No four floats take a double out of its range.
-Wide product_of(Wide a, Wide b, Wide c, Wide d) { return (a * b) * (c * d); }
-
-// A row to a lane.
-void multiply_rows(const float* x, float* y, int rows, int length) {
-  for (int row = 0; row < rows; row += kLanes, x += kLanes * length) {
-    const float* x1 = row + 1 < rows ? x + length : x;
-    const float* x2 = row + 2 < rows ? x1 + length : x;
-    const float* x3 = row + 3 < rows ? x2 + length : x;
-    Wide low = 1;
-    Wide high = 1;
+// A row's factors join its product four at a time, since no four floats can take a double out of
+// its range. The two loops below group them alike, and so give the same bits.
+float multiply_row(const float* x, int length) {
+  double product = 1;
+  const auto take = [&](Vec factors) {
+    const Wide pairs = widen_low(factors) * widen_high(factors);
+    product *= pairs[0] * pairs[1];
+  };
 #pragma clang loop unroll(disable)
-    for (int i = 0; i < length; i += kLanes) {
-      Vec a = load(x + i), b = load(x1 + i), c = load(x2 + i), d = load(x3 + i);
-      transpose(a, b, c, d);
-      if (i + 3 >= length) d = 1;
-      if (i + 2 >= length) c = 1;
-      if (i + 1 >= length) b = 1;
-      low *= product_of(widen_low(a), widen_low(b), widen_low(c), widen_low(d));
-      high *= product_of(widen_high(a), widen_high(b), widen_high(c), widen_high(d));
-    }
-    store_first(y + row, __builtin_shufflevector(narrow(low), narrow(high), 0, 1, 4, 5),
-                rows - row);
+  for (; length >= kLanes; length -= kLanes, x += kLanes) take(load(x));
+  take(select(first_lanes(length), load(x), Vec(1)));
+  return static_cast<float>(product);
+}
+
+// Each of the four rows has a lane.
+Vec multiply_four_rows(const float* x, int length) {
+  Wide low = 1;
+  Wide high = 1;
+  const auto take = [&](const auto& read) {
+    const auto pairs = [&](int row) {
+      const Vec factors = read(x + row * length);
+      return widen_low(factors) * widen_high(factors);
+    };
+    const Wide a = pairs(0), b = pairs(1), c = pairs(2), d = pairs(3);
+    low *= __builtin_shufflevector(a, b, 0, 2) * __builtin_shufflevector(a, b, 1, 3);
+    high *= __builtin_shufflevector(c, d, 0, 2) * __builtin_shufflevector(c, d, 1, 3);
+  };
+  int left = length;
+#pragma clang loop unroll(disable)
+  for (; left >= kLanes; left -= kLanes, x += kLanes) take([](const float* at) { return load(at); });
+  if (left > 0) take([&](const float* at) { return select(first_lanes(left), load(at), Vec(1)); });
+  return narrow(low, high);
+}
+
+void multiply_rows(const float* x, float* y, int rows, int length) {
+  int row = 0;
+  for (; row <= rows - kLanes; row += kLanes) {
+    store(y + row, multiply_four_rows(x + row * length, length));
   }
+  for (; row < rows; ++row) y[row] = multiply_row(x + row * length, length);
 }
 
 Tensor multiply_lines(const Tensor& factors, const Lines& lines, const Shape& shape) {
