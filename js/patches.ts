@@ -1,7 +1,7 @@
 // Every part of tfjs that this package replaces, each with its reason. While another backend is
 // active, each replacement calls the original.
-import {env, getGradient, version_core} from '@tensorflow/tfjs-core';
-import type {GradConfig} from '@tensorflow/tfjs-core';
+import {engine, env, getGradient, linalg, version_core} from '@tensorflow/tfjs-core';
+import type {GradConfig, Tensor} from '@tensorflow/tfjs-core';
 
 import {runCustomOp} from './autodiff/custom.js';
 import {gradients, NATIVE_FLAG, usesOwnPass} from './autodiff/gradients.js';
@@ -58,6 +58,16 @@ function patchGradientRegistry(): boolean {
   registry.delete(probe.kernelName);
   if (isRead) observeRegistry(registry);
   return isRead;
+}
+
+// tfjs's QR decomposition loops in JavaScript, and gives NaN at low rank. The orthogonal initializer
+// of every recurrent layer calls it. The probe: a bundler must not have frozen the namespace.
+if (Object.getOwnPropertyDescriptor(linalg, 'qr')?.writable) {
+  replace(linalg, 'qr', (original) => (x, fullMatrices) => {
+    if (!activeBackend()) return original(x, fullMatrices);
+    const [q, r] = engine().runKernel<Tensor[]>('Qr', {x}, {fullMatrices: Boolean(fullMatrices)});
+    return [q, r];
+  });
 }
 
 export const isEnginePatched = probeEngine() && patchGradientRegistry();

@@ -27,7 +27,7 @@ constexpr int kDotSegment = 512;
 
 // Applies one reflection to kColumns columns, `stride` apart. All pointers start at its first row.
 template <int kColumns>
-void reflect(const float* v, float tau, int length, float* columns, int stride) {
+void reflect(const float* v, double tau, int length, float* columns, int stride) {
   const int whole = length / kLanes * kLanes;
   std::array<double, kColumns> dots{};
   for (int i = 0; i < whole;) {
@@ -45,7 +45,11 @@ void reflect(const float* v, float tau, int length, float* columns, int stride) 
     float* column = columns + c * stride;
 #pragma clang loop unroll(disable) vectorize(disable)
     for (int i = whole; i < length; ++i) dots[c] += v[i] * column[i];
-    add_scaled(column, v, static_cast<float>(-tau * dots[c]), length);
+    const double weight = -tau * dots[c];
+    // In a long column the first entry nearly cancels, so it is updated in double precision.
+    const auto first = static_cast<float>(column[0] + weight);
+    add_scaled(column, v, static_cast<float>(weight), length);
+    column[0] = first;
   }
 }
 
@@ -54,7 +58,7 @@ struct Householder {
   int rows;
   int columns;
   float* transpose;
-  float* tau;
+  double* tau;
   float* diagonal;  // Of R.
 
   int reflections() const { return std::min(rows, columns); }
@@ -69,7 +73,7 @@ struct Householder {
     const double beta = v[0] > 0 ? -std::sqrt(squares) : std::sqrt(squares);
     diagonal[j] = static_cast<float>(beta);
     // A column of zeros needs no reflection.
-    tau[j] = beta == 0 ? 0 : static_cast<float>(1 - v[0] / beta);
+    tau[j] = beta == 0 ? 0 : 1 - v[0] / beta;
     const double scale = beta == 0 ? 0 : 1 / (v[0] - beta);
 #pragma clang loop unroll(disable) vectorize(disable)
     for (int i = 1; i < length; ++i) v[i] = static_cast<float>(v[i] * scale);
@@ -147,7 +151,7 @@ Tensors qr(const Call& call) {
 
   const int batch = leading.product();
   const Tensor work = transposes_of(x, batch, rows, columns);
-  const Scratch<float> tau(int64_t{batch} * reflections);
+  const Scratch<double> tau(int64_t{batch} * reflections);
   const Scratch<float> diagonal(int64_t{batch} * reflections);
   const auto run = [&](int begin, int end) {
     for (int i = begin; i < end; ++i) {
