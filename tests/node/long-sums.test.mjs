@@ -38,6 +38,18 @@ describe('the gradient of an element that is read many times', () => {
   const toOnePixel = [[0, 0, 0, 0, 0, 0, 0, 0]];
   const READERS = {
     cropAndResize: (x) => tf.image.cropAndResize(x, [[0, 0, 1, 1]], [0], [n, n]),
+    'cropAndResize, with many channels': (x) =>
+      tf.image.cropAndResize(
+        tf.pad(x, [
+          [0, 0],
+          [0, 0],
+          [0, 0],
+          [0, 14],
+        ]),
+        [[0, 0, 1, 1]],
+        [0],
+        [n, n],
+      ),
     transform: (x) => tf.image.transform(x, toOnePixel, 'bilinear', 'nearest', 0, [n, n]),
     'resizeBilinear, down': (x) => tf.image.resizeBilinear(x, [n * n, 1]),
     'resizeNearestNeighbor, across': (x) => tf.image.resizeNearestNeighbor(x, [1, n * n]),
@@ -45,7 +57,10 @@ describe('the gradient of an element that is read many times', () => {
     'gather, from a large table': (x) =>
       tf.gather(tf.tile(x, [20_000, 1, 1, 1]), tf.fill([n * n], 7, 'int32')),
     'gather, by turns from 17 rows': (x) =>
-      tf.gather(tf.tile(tf.div(x, 17), [17, 1, 1, 1]), tf.mod(tf.range(0, 17 * n * n, 1, 'int32'), tf.scalar(17, 'int32'))),
+      tf.gather(
+        tf.tile(tf.div(x, 17), [17, 1, 1, 1]),
+        tf.mod(tf.range(0, 17 * n * n, 1, 'int32'), tf.scalar(17, 'int32')),
+      ),
     'the filter of dilation2d': (x) =>
       tf.dilation2d(tf.zeros([1, n, n, 5]), tf.reshape(x, [1, 1, 5]), 1, 'same'),
   };

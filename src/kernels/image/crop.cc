@@ -21,7 +21,8 @@ struct Side {
   int count;
   int length;  // Of the image.
 
-  // Infinite outside the image. The first and last samples lie exactly on the edges.
+  // Where sample i lies, or infinity if that is outside the image. The first and last samples lie
+  // exactly on the box's edges.
   double coordinate(int i) const {
     const double steps = count - 1;
     const double fraction = count > 1 ? (from * (steps - i) + to * i) / steps : (from + to) / 2;
@@ -36,7 +37,7 @@ Side side_of(const Shape& images, const Shape& crops, const Tensor& boxes, int b
   return {edges[0], edges[2], crops[axis + 1], images[axis + 1]};
 }
 
-// Places the taps of the samples inside the image, which lie side by side, and returns their range.
+// Writes the taps of the wanted samples. Returns the range of those that lie inside the image.
 Range place_taps(const Side& side, Range wanted, int stride, Interpolation interpolation,
                  Tap* taps) {
   Range inside{wanted.end, wanted.end};
@@ -48,7 +49,8 @@ Range place_taps(const Side& side, Range wanted, int stride, Interpolation inter
   return inside;
 }
 
-// The quick way, for finite boxes: the part of a crop inside the image is a grid.
+// For finite boxes, the part of a crop that is inside the image can be resampled as a resize is,
+// which is quicker than a general warp.
 Tensor crop_on_grids(const Warp& warp, const Tensor& images, const Tensor& boxes, float fill) {
   Tensor y = Tensor::uninitialized(DType::kFloat32, warp.output);
   if (y.size() == 0) return y;

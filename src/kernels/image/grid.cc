@@ -28,7 +28,7 @@ Vec as_floats(Vec bits) {
   const Tap* tap = columns.data() + first;
   const Tap* end = columns.data() + columns.size();
   output += first * channels;
-  // Whole stores, whose excess the next pixel overwrites.
+  // All pixels but the last are stored as whole vectors. The next pixel overwrites the excess.
   if (channels > kLanes) {
     for (; tap < end - 1; ++tap, output += channels) {
       const Tap column = *tap;
@@ -90,7 +90,8 @@ void blend_rows(const float* top, const float* bottom, Vec weight, int count, fl
   if (i < count) store_first(output + i, lerp(load(top + i), load(bottom + i), weight), count - i);
 }
 
-// The arithmetic is the same whether an input row's interpolation is kept or not.
+// An input row that several output rows read is interpolated once, and kept in the scratch. The
+// results have the same bits either way.
 template <typename T>
 void interpolate_rows(const T* image, std::span<const Tap> rows, Columns columns, int channels,
                       float* output, int stride, float* scratch) {

@@ -19,7 +19,8 @@ struct Tap {
   float weight;
 };
 
-// The coordinate, not NaN, is clamped to an axis of `length` pixels, `stride` elements apart.
+// Clamps the coordinate, which must not be NaN, to an axis of `length` pixels that lie `stride`
+// elements apart.
 Tap tap_at(double coordinate, int length, int stride, Interpolation interpolation);
 
 struct Grid {

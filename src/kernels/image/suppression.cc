@@ -10,7 +10,8 @@
 namespace wasmgrad {
 namespace {
 
-// (top, left, -bottom, -right). The lane-wise maximum of two boxes is then their intersection.
+// A box is stored as (top, left, -bottom, -right). The lane-wise maximum of two boxes is then their
+// intersection.
 using Box = Vec;
 
 Box box_at(const float* corners) {
@@ -47,7 +48,7 @@ class Suppression {
 
   int count() const { return count_; }
   int limit() const { return limit_; }
-  // Padded with zeros to the given length.
+  // The chosen boxes' indices, padded with zeros to the given length.
   Tensor indices(int length) const;
   Tensor scores() const;
 
@@ -84,7 +85,8 @@ Suppression::Suppression(const Call& call)
   choose(boxes.data(), scores);
 }
 
-// -infinity if a chosen box suppresses it outright. As in tfjs, an overlap at the threshold does.
+// Returns -infinity if a chosen box suppresses the candidate outright. As in tfjs, an overlap that
+// equals the threshold is enough.
 double Suppression::score_after_overlaps(const Candidate& candidate, Box box) const {
   double squares = 0;
   for (int i = count_ - 1; i >= candidate.compared; --i) {
@@ -96,8 +98,8 @@ double Suppression::score_after_overlaps(const Candidate& candidate, Box box) co
   return decays ? candidate.score * std::exp(-0.5 * squares / sigma_) : candidate.score;
 }
 
-// Scores decay lazily: a candidate meets the newly chosen boxes when it reaches the top of the
-// heap.
+// Scores are updated lazily: a candidate is compared with the newly chosen boxes only when it
+// reaches the top of the heap.
 void Suppression::choose(const float* boxes, const Tensor& scores) {
   const Scratch<Candidate> heap(scores.size());
   Candidate* end = heap.data();

@@ -8,15 +8,19 @@
 #include "core/parallel.h"
 #include "ops/accumulator.h"
 #include "simd/vec.h"
+#include "simd/wide.h"
 
 namespace wasmgrad {
 namespace {
 
+// The offset of a pixel that lies outside the image.
 constexpr int kOutside = -1;
+// The points of a row are located this many at a time.
 constexpr int kStretch = 64;
 constexpr int kCyclesPerPoint = 30;
 
-// A coordinate after the border has acted on it, and its slope by the one before.
+// A coordinate that the border mode has moved into the image, and its derivative with respect to
+// the original coordinate.
 struct Folded {
   double coordinate;
   float slope;
@@ -32,14 +36,15 @@ Folded fold(double coordinate, double length, Border border) {
       slope = -1;
     }
   } else if (border == Border::kWrap && length > 1) {
-    // As in TensorFlow, laps are counted in spans of length - 1, and then taken off in lengths.
+    // As in TensorFlow, the number of wraps comes from length - 1, but each subtracts the length.
     coordinate -= length * (std::trunc(coordinate / (length - 1)) - (coordinate < 0 ? 1 : 0));
   }
   const double clamped = std::clamp(coordinate, 0.0, length - 1);
   return {clamped, clamped == coordinate ? slope : 0};
 }
 
-// One axis of a sample: base * low + weight * (high - low). The base is 0 for a derivative.
+// The two pixels that a sample reads along one axis. Its value is base * low + weight * (high -
+// low), where the base is 1, or 0 for a derivative.
 struct Pair {
   int low = kOutside;
   int high = kOutside;
@@ -80,13 +85,12 @@ struct Sample {
   Pair x;
 };
 
-using Doubles = double __attribute__((ext_vector_type(2)));
-
-bool between(Doubles x, Doubles from, Doubles before) {
+bool between(Wide x, Wide from, Wide before) {
   return !any(~std::bit_cast<IVec>((x >= from) & (x < before)));
 }
 
-// Turns points into samples. Most lie among the pixels, where both axes take one vector's work.
+// Finds the pixels and weights of a point. For one inside the image, as most are, both axes are
+// computed together in one vector.
 class Sampler {
  public:
   explicit Sampler(const Warp& warp)
@@ -95,27 +99,27 @@ class Sampler {
         border_(warp.border),
         nearest_(warp.interpolation == Interpolation::kNearest),
         lengths_{static_cast<double>(rows_.length), static_cast<double>(columns_.length)},
-        interior_end_(rows_.derivative || columns_.derivative ? Doubles(0) : lengths_ - 1) {}
+        interior_end_(rows_.derivative || columns_.derivative ? Wide(0) : lengths_ - 1) {}
 
   const Axis& rows() const { return rows_; }
   const Axis& columns() const { return columns_; }
 
   [[gnu::always_inline]] Sample at(const Point& point) const {
-    const auto both = load<Doubles>(&point);
+    const auto both = load<Wide>(&point);
     if (!between(both, 0, interior_end_)) {
       if (border_ == Border::kConstant && !between(both, -1, lengths_)) return {};
-      // Taken apart, so that the other paths can stay in registers.
+      // Returning the struct directly would make the compiler keep every path's result in memory.
       const auto [y, x] = at_edge(point);
       return {y, x};
     }
-    const Doubles floor = __builtin_elementwise_floor(nearest_ ? both + 0.5 : both);
+    const Wide whole = floor(nearest_ ? both + 0.5 : both);
     // Adding 2^52 leaves a whole number in the low bits.
-    const auto index = std::bit_cast<IVec>(floor + 0x1p52);
+    const auto index = std::bit_cast<IVec>(whole + 0x1p52);
     const int y = index[0] * rows_.stride;
     const int x = index[2] * columns_.stride;
     if (nearest_) return {{y, y, 0}, {x, x, 0}};
-    const auto down = static_cast<float>((both - floor)[0]);
-    const auto across = static_cast<float>((both - floor)[1]);
+    const auto down = static_cast<float>((both - whole)[0]);
+    const auto across = static_cast<float>((both - whole)[1]);
     return {{y, down == 0 ? y : y + rows_.stride, down},
             {x, across == 0 ? x : x + columns_.stride, across}};
   }
@@ -130,8 +134,8 @@ class Sampler {
   Axis columns_;
   Border border_;
   bool nearest_;
-  Doubles lengths_;
-  Doubles interior_end_;
+  Wide lengths_;
+  Wide interior_end_;
 };
 
 // Calls body(points, offset of their image, offset in the output) for stretches of these rows.
@@ -190,24 +194,41 @@ void read_samples(const Sampler& sampler, std::span<const Point> points, const f
   }
 }
 
-void add_samples(const Sampler& sampler, std::span<const Point> points, const float* dy,
-                 double* image) {
-  const int channels = sampler.columns().stride;
+// Calls visit(index of the point, offset of the pixel, weight) for each pixel that a point reads.
+[[gnu::always_inline]] inline void for_each_corner(const Sampler& sampler,
+                                                   std::span<const Point> points,
+                                                   const auto& visit) {
   const float y_base = sampler.rows().base();
   const float x_base = sampler.columns().base();
-  for (const Point& point : points) {
-    const auto [y, x] = sampler.at(point);
+  for (size_t i = 0; i < points.size(); ++i) {
+    const auto [y, x] = sampler.at(points[i]);
 #pragma clang loop unroll(disable)
     for (int corner = 0; corner < 4; ++corner) {
       const int row = corner < 2 ? y.low : y.high;
       const int column = corner % 2 == 0 ? x.low : x.high;
       const float weight = (corner < 2 ? y_base - y.weight : y.weight) *
                            (corner % 2 == 0 ? x_base - x.weight : x.weight);
-      if ((row | column) >= 0 && weight != 0)
-        add_scaled(image + row + column, dy, weight, channels);
+      if ((row | column) >= 0 && weight != 0) visit(i, row + column, weight);
     }
-    dy += channels;
   }
+}
+
+// At most how many samples read any one pixel.
+int max_reads_of_a_pixel(Warp warp) {
+  // With fewer channels, counting would cost more than summing in double precision does.
+  constexpr int kMinChannels = 16;
+  if (warp.images[3] < kMinChannels) return warp.output.product(0, 3);
+  warp.images[3] = 1;
+  const Tensor counts = Tensor::zeros(DType::kInt32, warp.images);
+  const Sampler sampler(warp);
+  int most = 0;
+  for_each_stretch(
+      warp, 0, warp.output.product(0, 2), [&](std::span<const Point> points, int image, int) {
+        int* reads = counts.mutable_data<int>() + image;
+        for_each_corner(sampler, points,
+                        [&](int, int pixel, float) { most = std::max(most, ++reads[pixel]); });
+      });
+  return most;
 }
 
 int64_t cycles_per_row(const Warp& warp) {
@@ -248,21 +269,24 @@ Tensor warp_images(const Warp& warp, const Tensor& images, std::span<const doubl
 
 Tensor warp_gradient(const Warp& warp, const Tensor& dy) {
   require_shape(dy, warp.output, "dy");
-  const int size = warp.images.product();
-  if (size == 0 || dy.size() == 0) return Tensor::zeros(DType::kFloat32, warp.images);
-  // Any number of samples may fall on one pixel, so the sums are doubles.
-  const Scratch<double> dx = zeroed_doubles(size);
+  if (warp.images.product() == 0 || dy.size() == 0)
+    return Tensor::zeros(DType::kFloat32, warp.images);
   // Items that may share an image stay on one thread, in order.
   const int parts = warp.image_indices == nullptr ? dy.dim(0) : 1;
   const int rows = dy.dim(0) / parts * dy.dim(1);
   const Sampler sampler(warp);
-  parallel_for(parts, rows * cycles_per_row(warp), [&](int begin, int end) {
-    for_each_stretch(warp, begin * rows, end * rows,
-                     [&](std::span<const Point> points, int image, int output) {
-                       add_samples(sampler, points, dy.data() + output, dx.data() + image);
-                     });
+  const int channels = dy.dim(3);
+  return accumulate(warp.images, max_reads_of_a_pixel(warp), [&](auto* dx) {
+    const auto add_stretch = [&](std::span<const Point> points, int image, int output) {
+      const float* source = dy.data() + output;
+      for_each_corner(sampler, points, [=](int i, int pixel, float weight) {
+        add_scaled(dx + image + pixel, source + i * channels, weight, channels);
+      });
+    };
+    parallel_for(parts, rows * cycles_per_row(warp), [&](int begin, int end) {
+      for_each_stretch(warp, begin * rows, end * rows, add_stretch);
+    });
   });
-  return rounded_to_float(dx.data(), warp.images);
 }
 
 }  // namespace wasmgrad

@@ -19,8 +19,8 @@ struct Point {
   double x;
 };
 
-// The order of the derivative along each axis: 0 or 1, since a bilinear patch has no higher one. On
-// a pixel it is the slope towards the next.
+// Whether to differentiate along each axis. A bilinear patch has no higher derivative along one
+// axis. Exactly on a pixel, the derivative is the slope towards the next pixel.
 struct Derivative {
   bool y = false;
   bool x = false;
@@ -32,9 +32,9 @@ struct Warp {
   Interpolation interpolation;
   Border border;
   Derivative derivative;
-  // The image that each item of the output reads, already checked. Null means the one of its index.
+  // The image that each item of the output reads, already checked. If null, item i reads image i.
   const int32_t* image_indices;
-  // Places a stretch of one output row, from the given column on. It must not throw.
+  // Writes the points that one output row samples, from the given column on. It must not throw.
   FunctionRef<void(int item, int row, int column, std::span<Point>)> locate;
 };
 
@@ -47,10 +47,10 @@ Tensor directed(const Call& call) {
   return kBody(call, kDirection);
 }
 
-// Of the first input, or for the adjoint from the attribute imageShape. Its rank is 4.
+// The shape of the first input, or for the adjoint the attribute imageShape. Checks the rank.
 Shape images_shape(const Call& call, Direction direction);
 
-// From the attribute `derivative`, which only gradients pass.
+// Reads the attribute `derivative`, which only gradients pass.
 Derivative derivative_of(const Call& call);
 
 // `fill` has one value for all channels, or one for each.

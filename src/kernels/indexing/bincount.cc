@@ -7,7 +7,7 @@
 namespace wasmgrad {
 namespace {
 
-// In int32, since a float stops counting at 2^24.
+// Counts in int32, since a float stops counting at 2^24.
 Tensor count_items(const RowSelection& selection, const Shape& shape) {
   Tensor counts = Tensor::zeros(DType::kInt32, shape);
   if (counts.size() == 0) return counts;

@@ -46,8 +46,8 @@ Tensor gather(const Call& call) {
   return gather_rows(call.input(0), selection, shape);
 }
 
-// GatherV2, but an index out of range reads zeros: the gradient of the sums that skip such an
-// index.
+// Like GatherV2, but an index out of range reads zeros. It is the gradient of the segment sums,
+// which skip such an index.
 Tensor gather_or_zero(const Call& call) {
   const auto [selection, shape] = plan_gather(call, call.input(0).shape());
   return gather_rows(call.input(0), selection, shape);

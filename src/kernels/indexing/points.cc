@@ -9,7 +9,7 @@
 namespace wasmgrad {
 namespace {
 
-// Checked points, as rows of a table whose leading axes are merged.
+// Checks the points, and turns each into a row index of the tensor with its leading axes merged.
 class Points {
  public:
   // The last axis of `indices` holds the coordinates.
@@ -28,7 +28,7 @@ class Points {
   }
 
   const RowSelection& selection() const { return selection_; }
-  // Of the slices at all the points.
+  // The shape of the slices at all the points together.
   const Shape& list_shape() const { return list_shape_; }
 
  private:

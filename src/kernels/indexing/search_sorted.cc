@@ -10,7 +10,7 @@
 namespace wasmgrad {
 namespace {
 
-// Searches that advance together, so that their loads overlap.
+// This many binary searches advance together, so that their loads overlap.
 constexpr int kGroup = kLanes;
 using Targets = std::array<double, kGroup>;  // A double holds every float32 and int32 exactly.
 using Positions = std::array<int, kGroup>;

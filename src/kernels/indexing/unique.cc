@@ -11,8 +11,8 @@
 namespace wasmgrad {
 namespace {
 
-// The slices along the axis, one after another, in words that are equal where the values count as
-// equal: both zeros are one value, and so are all NaNs.
+// Lays the slices along the axis end to end, in a form that can be compared bit by bit: -0 becomes
+// 0, and all NaNs become the same one.
 Tensor comparable_slices(const Tensor& x, int axis) {
   const Shape split{x.shape().product(0, axis), x.dim(axis), x.shape().product(axis + 1)};
   Tensor slices = split[0] == 1 ? x : transposed(x.reshaped(split), {1, 0, 2});
@@ -28,7 +28,7 @@ Tensor comparable_slices(const Tensor& x, int axis) {
   return words;
 }
 
-// The high bits are the well mixed ones.
+// Only the high bits of the hash are well mixed.
 uint64_t hash_of(const uint32_t* words, int count) {
   constexpr uint64_t kGoldenRatio = 0x9e3779b97f4a7c15;
   uint64_t hash = 0;

@@ -32,7 +32,8 @@ void for_each_band(const Tensor& whole, int axis, int parts,
       static_cast<size_t>(whole.shape().product(axis + 1)) * whole.element_bytes();
   const size_t row_bytes = step_bytes * whole.dim(axis);
   // With very many parts, each still gets a few cache lines of work from a band.
-  const int64_t band_bytes = std::max<int64_t>(kBlockBytes, int64_t{256} * parts);
+  constexpr int64_t kMinBytesPerPart = 256;
+  const int64_t band_bytes = std::max<int64_t>(kBlockBytes, kMinBytesPerPart * parts);
   const auto band_rows = static_cast<int>(std::clamp<int64_t>(band_bytes / row_bytes, 1, rows));
   const int64_t band_cycles = int64_t{band_rows} * (row_bytes / 8 + parts);
   parallel_for(ceil_div(rows, band_rows), band_cycles, [&](int begin, int end) {

@@ -10,7 +10,8 @@
 
 namespace wasmgrad {
 
-// Walks the parts of a band from left to right. `part` is a whole matrix with as many rows.
+// A few rows of the joined matrix. Each call handles the next `bytes` of every row, from left to
+// right. A `part` is a matrix with as many rows as the joined one.
 class Band {
  public:
   Band(const Tensor& whole, size_t row_bytes, int first_row, int rows)

@@ -23,7 +23,7 @@ struct Layout {
   bool channels_first;
 };
 
-// Transposes x, seen with each axis that holds a block unfolded.
+// Reshapes x so that the blocks have axes of their own, transposes it, and reshapes the result.
 Tensor shuffled(const Tensor& x, const Shape& unfolded, const Dims& order, const Shape& shape) {
   if (x.size() == 0) return x.reshaped(shape);
   return transposed(x.reshaped(unfolded), order).reshaped(shape);

@@ -84,7 +84,7 @@ Tensors split_into(const Tensor& x, int axis, int count, FunctionRef<const Shape
   return parts;
 }
 
-// What a size of -1 stands for, having checked that the sizes add up to the length.
+// Checks that the sizes add up to the length, and returns what a size of -1 stands for.
 int remainder_of(const Attribute& sizes, int length) {
   int64_t total = 0;
   int open = 0;

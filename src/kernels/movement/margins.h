@@ -8,11 +8,12 @@
 namespace wasmgrad {
 
 struct Margins {
-  // From a list of [before, after] pairs. Throws unless there are `axes`, and none is negative.
+  // Reads a list of [before, after] pairs. Throws unless there are `axes`, and none is negative.
   static Margins read(const Attribute& pairs, int axes);
 
   bool has(int axis) const { return before[axis] > 0 || after[axis] > 0; }
-  // The length of an axis with its margins added or taken away. These throw if it is no dimension.
+  // The length of an axis with its margins added or taken away. These throw if that is out of
+  // range.
   int padded(int axis, int length) const;
   int cropped(int axis, int length) const;
   // Throws past the size limit.

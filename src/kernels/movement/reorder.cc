@@ -36,7 +36,8 @@ Tensor flip_left_right(const Call& call) {
   return reversed(call.input(0), {2});
 }
 
-// Repeats the axes [first, last): each unfolds into (repetition, position).
+// Repeats the axes [first, last). Each becomes two: the repetition, with a stride of zero, and the
+// position.
 Tensor tile_axes(const Tensor& x, const Dims& reps, int first, int last) {
   Shape shape = x.shape();
   const Dims strides = contiguous_strides(shape);
@@ -65,7 +66,7 @@ Tensor tile(const Call& call) {
     shape[axis] = checked_dimension(int64_t{shape[axis]} * reps[axis]);
   }
   if (checked_size(shape) == 0) return Tensor::uninitialized(y.dtype(), shape);
-  // As many as stay within the rank limit once unfolded.
+  // With more, tile_axes would pass the rank limit.
   constexpr int kAxesAtOnce = (kMaxRank - 2) / 2;
   for (int first = 0; first < y.rank(); first += kAxesAtOnce) {
     y = tile_axes(y, reps, first, std::min(first + kAxesAtOnce, y.rank()));

@@ -42,7 +42,7 @@ Tensor slice(const Call& call) {
   return extract_box(x, shape, from);
 }
 
-// A box in a tensor of a given shape. Its axes are those of the result.
+// The elements that a slice takes: the result's shape, and where they lie in the input.
 struct SliceBox {
   Shape shape;
   Placement place;
@@ -59,7 +59,8 @@ class StridedSlice {
         entries_(count_of(steps_.present() ? steps_ : begin_)),
         shape_(shape),
         strides_(contiguous_strides(shape)) {
-    require(entries_ < 32, "a slice of {} entries is above the limit of 31", entries_);
+    require(entries_ <= kMaxEntries, "a slice of {} entries is above the limit of {}", entries_,
+            kMaxEntries);
     const auto mask = [&](const char* name) {
       return static_cast<unsigned>(call.attribute(name).integer_or(0)) & ((1U << entries_) - 1);
     };
@@ -86,15 +87,17 @@ class StridedSlice {
       }
     }
     take_whole(shape_.size() - axis_);
-    return selection_;
+    return box_;
   }
 
  private:
+  static constexpr int kMaxEntries = 31;  // Each has a bit in the masks.
+
   static bool has(unsigned mask, int entry) { return ((mask >> entry) & 1) != 0; }
 
   void add_axis(int length, int stride) {
-    selection_.shape.push_back(length);
-    selection_.place.strides.push_back(stride);
+    box_.shape.push_back(length);
+    box_.place.strides.push_back(stride);
   }
 
   void take_whole(int count) {
@@ -120,7 +123,7 @@ class StridedSlice {
     const double index = position_at(begin_, entry);
     require(index >= 0 && index < shape_[axis_], "the index {} is outside axis {} of shape {}",
             begin_.numbers()[entry], axis_, shape_);
-    selection_.place.offset += static_cast<int>(index) * strides_[axis_++];
+    box_.place.offset += static_cast<int>(index) * strides_[axis_++];
   }
 
   void take_range(int entry) {
@@ -136,7 +139,7 @@ class StridedSlice {
     const int distance = step > 0 ? end - first : first - end;
     const int length =
         distance > 0 ? static_cast<int>((distance - 1) / std::abs(int64_t{step})) + 1 : 0;
-    if (length > 0) selection_.place.offset += first * strides_[axis_];
+    if (length > 0) box_.place.offset += first * strides_[axis_];
     add_axis(length, length > 1 ? step * strides_[axis_] : 0);
     ++axis_;
   }
@@ -149,13 +152,13 @@ class StridedSlice {
   const Shape& shape_;
   Dims strides_;
   int axis_ = 0;  // The next axis of the input.
-  SliceBox selection_{};
+  SliceBox box_{};
 };
 
 Tensor strided_slice(const Call& call) {
   const Tensor& x = call.input(0);
-  const SliceBox selection = StridedSlice(call, x.shape()).select();
-  return extract_box(x, selection.shape, selection.place);
+  const SliceBox box = StridedSlice(call, x.shape()).select();
+  return extract_box(x, box.shape, box.place);
 }
 
 // Zeros of the given shape, with dy where the slice lies.
@@ -163,10 +166,10 @@ Tensor strided_slice_gradient(const Call& call) {
   const Tensor& dy = call.input("dy");
   const Shape shape = shape_in(call.input("shape"), "shape");
   checked_size(shape);
-  const SliceBox selection = StridedSlice(call, shape).select();
-  require_shape(dy, selection.shape, "dy");
+  const SliceBox box = StridedSlice(call, shape).select();
+  require_shape(dy, box.shape, "dy");
   Tensor dx = Tensor::zeros(dy.dtype(), shape);
-  copy_box(dy.shape(), dy, {0, contiguous_strides(dy.shape())}, dx, selection.place);
+  copy_box(dy.shape(), dy, {0, contiguous_strides(dy.shape())}, dx, box.place);
   return dx;
 }
 

@@ -1,5 +1,5 @@
-// Moving the positions within spatial blocks to the batch, and back. The elements at one position
-// in every block, a phase, are a strided box of the space and a contiguous block of the batch.
+// SpaceToBatchND and its inverse. A phase is the set of elements that have the same position within
+// their blocks. It is a strided box in the spatial tensor, and contiguous in the batched one.
 #include <algorithm>
 #include <cstdint>
 
@@ -60,7 +60,8 @@ Phase phase_at(int index, const Blocks& blocks, const Shape& space, const Shape&
 void for_each_phase(const Blocks& blocks, const Tensor& space, const Tensor& batch,
                     FunctionRef<void(const Phase&, int)> visit) {
   const int size = batch.size() / blocks.phases;
-  parallel_for(blocks.phases, size / 2 + 500, [&](int begin, int end) {
+  constexpr int kSetUpCycles = 500;
+  parallel_for(blocks.phases, size / 2 + kSetUpCycles, [&](int begin, int end) {
     for (int index = begin; index < end; ++index) {
       visit(phase_at(index, blocks, space.shape(), batch.shape()), index * size);
     }

@@ -46,7 +46,7 @@ Tensor window_sum(const Tensor& x, const Call& call) {
   Tensor y = Tensor::uninitialized(DType::kFloat32, x.shape());
 
   // Rows are laid end to end with `radius` zeros around each, and slid over as one.
-  constexpr int kChunk = 2048;
+  constexpr int kChunk = 2048;  // About this many floats at a time, which stay in the L1 cache.
   const int depth = x.dim(-1);
   const int radius = std::min(depth_radius, depth - 1);
   const int pitch = depth + radius;

@@ -19,7 +19,7 @@ Window plan_pooling(const Call& call, const Tensor& x, int spatial_rank) {
   return plan_window(call, x.shape(), spatial_attribute(size, spatial_rank));
 }
 
-// For a gradient kernel, whose inputs are dy and the pooling's input.
+// Plans the pooling for a gradient kernel, whose inputs are dy and the pooling's input.
 Window plan_gradient(const Call& call, int spatial_rank) {
   const Window window = plan_pooling(call, call.input(1), spatial_rank);
   require_shape(call.input(0), window.output_shape(window.channels), "dy");
@@ -49,15 +49,15 @@ Tensors max_pool_with_argmax(const Call& call) {
   return {winners.values, positions};
 }
 
-// Whether the windows are whole pairs, side by side from the first element. At most one is left.
+// Whether the windows are the pairs (0, 1), (2, 3) and so on, which leave at most one element over.
 bool halves(const WindowAxis& axis) {
   return axis.taps == 2 && axis.stride == 2 && axis.pad_before == 0 && axis.output > 0 &&
          axis.output == axis.input / 2;
 }
 
-// One row of 2x2 windows: writes both rows of dx, up to the last whole window.
-void route_to_quads(const float* x, const float* dy, float* dx, int pixels, int channels,
-                    int row_size) {
+// For one row of 2x2 windows, gives each dy to the first largest tap, and zero to the other three.
+void route_to_maxima(const float* x, const float* dy, float* dx, int pixels, int channels,
+                     int row_size) {
   const int offsets[] = {0, channels, row_size, row_size + channels};
   for (; pixels > 0; --pixels, x += 2 * channels, dx += 2 * channels, dy += channels) {
     for (int c = 0; c < channels; c += kLanes) {
@@ -83,7 +83,8 @@ void route_to_quads(const float* x, const float* dy, float* dx, int pixels, int 
   }
 }
 
-// The usual pooling of a CNN. Its windows do not overlap, so one pass writes each element once.
+// For the 2x2 pooling of most CNNs. The windows do not overlap, so one pass writes each element
+// once.
 Tensor halving_max_pool_gradient(const Window& window, const Tensor& x, const Tensor& dy) {
   Tensor dx = Tensor::uninitialized(DType::kFloat32, x.shape());
   const auto& [rank, batch, channels, depth, height, width] = window;
@@ -94,8 +95,8 @@ Tensor halving_max_pool_gradient(const Window& window, const Tensor& x, const Te
       const int y = row % height.output;
       const int start = (row / height.output * height.input + 2 * y) * row_size;
       float* top = dx.mutable_data() + start;
-      route_to_quads(x.data() + start, dy.data() + row * dy_row_size, top, width.output, channels,
-                     row_size);
+      route_to_maxima(x.data() + start, dy.data() + row * dy_row_size, top, width.output, channels,
+                      row_size);
       for (int i = 2 * dy_row_size; i < row_size; ++i) top[i] = top[row_size + i] = 0;
       if (2 * y + 3 == height.input) std::fill_n(top + 2 * row_size, row_size, 0.0F);
     }

@@ -9,7 +9,7 @@ namespace wasmgrad {
 // Skips NaN. A window with no number in it gives -infinity.
 Tensor window_maxima(const Window& window, const Tensor& x);
 
-// Padding does not count. A window that is all padding gives 0.
+// The mean leaves the padding out. A window that is all padding gives 0.
 Tensor window_means(const Window& window, const Tensor& x);
 
 // The adjoint of window_means.

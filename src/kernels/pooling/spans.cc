@@ -9,7 +9,8 @@
 namespace wasmgrad {
 namespace {
 
-// A step past the end of the axis is never taken, and could overflow.
+// Converts a step in pixels to elements. One past the end of the axis is never taken, so it is
+// clamped, or it could overflow.
 int step_of(const WindowAxis& axis, int pixels, int stride) {
   return std::min(pixels, axis.input) * stride;
 }

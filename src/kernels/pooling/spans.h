@@ -1,5 +1,5 @@
-// Walks the windows of a pooling in spans: neighbours in a row that the padding clips alike. Inner
-// loops then need no bounds checks.
+// Walks the windows of a pooling in spans. A span is a stretch of neighbouring windows in one row
+// that all have the same taps inside the input, so inner loops need no bounds checks.
 #pragma once
 
 #include "core/function_ref.h"
@@ -28,8 +28,8 @@ struct Span {
   int taps() const { return planes.count * rows.count * columns.count; }
 };
 
-// What a thread may be given: any rows, or whole images for a body that adds into the input's
-// shape.
+// How threads share the work. A body that adds into the input's shape needs whole images, since
+// the windows of neighbouring rows may overlap.
 enum class Split : unsigned char { kRows, kImages };
 
 // The output must not be empty. The body runs under the rules of parallel_for.

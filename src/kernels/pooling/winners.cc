@@ -13,7 +13,7 @@
 namespace wasmgrad {
 namespace {
 
-// Both element types take four bytes, so the pointers serve either.
+// The pointers serve float32 too, which has the same size.
 struct Search {
   const int32_t* x;
   const int32_t* filter;
@@ -30,8 +30,8 @@ IVec plus(IVec a, IVec b) {
   return std::bit_cast<IVec>(std::bit_cast<UVec>(a) + std::bit_cast<UVec>(b));
 }
 
-// The later of two equal taps takes the lead, so that even the lowest value can win. For the first
-// to win, the walk goes backwards.
+// The search compares with >=, so that even the lowest value can win. A tie therefore goes to the
+// tap that is visited last, and for the first tap to win, the window is walked backwards.
 Span in_walking_order(Span span, bool last_wins) {
   if (last_wins || span.taps() == 0) return span;
   for (Taps* taps : {&span.planes, &span.rows, &span.columns}) {
@@ -44,7 +44,7 @@ Span in_walking_order(Span span, bool last_wins) {
 template <typename V, bool kFiltered>
 void search_run(const Search search, const Span& given) {
   const Span span = in_walking_order(given, search.last_wins);
-  // A filter has two dimensions, and so is walked backwards.
+  // Dilation is always 2-D, so its filter is always walked backwards.
   const int last_in_filter = kFiltered ? (span.first_tap + span.columns.count - 1) * span.channels +
                                              (span.rows.count - 1) * search.filter_row_size
                                        : 0;

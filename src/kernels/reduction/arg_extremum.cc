@@ -12,13 +12,14 @@
 namespace wasmgrad {
 namespace {
 
+// Rows up to this length are searched four at a time.
 constexpr int kMaxShortRow = 24;
 
 // Finds the largest element of each line. V is Vec or IVec.
 template <typename V>
 class Search {
  public:
-  // For the smallest, the order is reversed: a float by its sign bit, and an integer by all bits.
+  // To find the smallest, the order is reversed by flipping a float's sign, or an integer's bits.
   Search(const Tensor& x, const Tensor& y, const Lines& lines, bool smallest)
       : x_(x.data<int32_t>()),
         y_(y.mutable_data<int32_t>()),
@@ -39,12 +40,12 @@ class Search {
  private:
   static constexpr bool kIsFloat = std::is_same_v<V, Vec>;
 
-  // The leader so far, in each of four lines.
-  struct Leaders {
+  // The largest element so far in each of four lines.
+  struct Largest {
     V value;
     IVec index;
 
-    void challenge(V x, IVec at) {
+    void update(V x, IVec at) {
       IVec wins = ~(x <= value);
       if constexpr (kIsFloat) wins &= ~is_nan(x);
       value = select(wins, x, value);
@@ -65,22 +66,21 @@ class Search {
     const auto [outer, length, inner] = lines_;
     const int32_t* x = x_ + strip.plane * length * inner + strip.column;
     const int vectors = ceil_div(strip.width, kLanes);
-    std::array<Leaders, Strip::kMaxWidth / kLanes> leaders;
+    std::array<Largest, Strip::kMaxWidth / kLanes> largest;
 #pragma clang loop unroll(disable)
-    for (int v = 0; v < vectors; ++v) leaders[v] = {read(x + v * kLanes), 0};
+    for (int v = 0; v < vectors; ++v) largest[v] = {read(x + v * kLanes), 0};
     for (int row = 1; row < length; ++row) {
 #pragma clang loop unroll(disable)
-      for (int v = 0; v < vectors; ++v)
-        leaders[v].challenge(read(x + row * inner + v * kLanes), row);
+      for (int v = 0; v < vectors; ++v) largest[v].update(read(x + row * inner + v * kLanes), row);
     }
     int32_t* y = y_ + strip.plane * inner + strip.column;
 #pragma clang loop unroll(disable)
     for (int v = 0; v < vectors; ++v) {
-      store_first(y + v * kLanes, leaders[v].index, strip.width - v * kLanes);
+      store_first(y + v * kLanes, largest[v].index, strip.width - v * kLanes);
     }
   }
 
-  // A row to a lane.
+  // Searches four rows at a time, each in a lane of its own.
   void short_rows(int begin, int end) const {
     const int length = lines_.length;
     for (int row = begin; row < end; row += kLanes) {
@@ -88,10 +88,10 @@ class Search {
       const int32_t* x1 = row + 1 < end ? x0 + length : x0;
       const int32_t* x2 = row + 2 < end ? x1 + length : x0;
       const int32_t* x3 = row + 3 < end ? x2 + length : x0;
-      Leaders leaders{ordered({*x0, *x1, *x2, *x3}), 0};
+      Largest largest{ordered({*x0, *x1, *x2, *x3}), 0};
 #pragma clang loop unroll(disable)
-      for (int i = 1; i < length; ++i) leaders.challenge(ordered({x0[i], x1[i], x2[i], x3[i]}), i);
-      store_first(y_ + row, leaders.index, end - row);
+      for (int i = 1; i < length; ++i) largest.update(ordered({x0[i], x1[i], x2[i], x3[i]}), i);
+      store_first(y_ + row, largest.index, end - row);
     }
   }
 

@@ -45,7 +45,8 @@ Vec multiply_four_rows(const float* x, int length) {
   };
   int left = length;
 #pragma clang loop unroll(disable)
-  for (; left >= kLanes; left -= kLanes, x += kLanes) take([](const float* at) { return load(at); });
+  for (; left >= kLanes; left -= kLanes, x += kLanes)
+    take([](const float* at) { return load(at); });
   if (left > 0) take([&](const float* at) { return select(first_lanes(left), load(at), Vec(1)); });
   return narrow(low, high);
 }
@@ -80,7 +81,7 @@ Tensor prod(const Call& call) {
   return reduce(kProduct, call.input(0), plan_reduction(call.input(0).shape(), call));
 }
 
-// The chain rule, from the first of the passes to the last.
+// Applies the chain rule through the passes of the reduction. `factors` is the first one's input.
 Tensor backpropagate(const Tensor& dy, const Tensor& factors, std::span<const Lines> passes) {
   const Lines& lines = passes.front();
   const Tensor by_line =

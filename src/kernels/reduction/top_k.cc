@@ -12,7 +12,8 @@
 namespace wasmgrad {
 namespace {
 
-// An element's key above its index, such that the better element is the smaller integer.
+// An element's key in the high half and its index in the low half. Sorting entries in ascending
+// order puts the elements in the order of the result.
 using Entry = int64_t;
 
 Entry entry_of(int32_t key, int index) { return Entry{key} * (Entry{1} << 32) + index; }
@@ -34,9 +35,11 @@ class TopKSearch {
   }
 
  private:
-  bool is_small() const { return k_ <= 16; }
+  static constexpr int kMaxInsertionSort = 16;
 
-  // Integers in the reverse order of the elements.
+  bool is_small() const { return k_ <= kMaxInsertionSort; }
+
+  // The keys of four elements. A larger element has a smaller key.
   IVec keys_at(const int32_t* x) const {
     const IVec bits = load<IVec>(x);
     if (!is_float_) return ~bits;
@@ -46,42 +49,43 @@ class TopKSearch {
                             wasmgrad::select(bits >> 31, magnitude, -magnitude));
   }
 
-  // Offers the first k elements, and after them those whose key is below `bar`, which may fall.
+  // Calls offer(entry) for the first k elements, and for each later one whose key is below the
+  // threshold. The callback may lower the threshold.
   template <typename Offer>
-  void sift(const int32_t* row, const int32_t& bar, Offer offer) const {
+  void scan(const int32_t* row, const int32_t& threshold, Offer offer) const {
     for (int i = 0; i < length_; i += kLanes) {
       const IVec keys = keys_at(row + i);
-      if (i >= k_ && !any(keys < bar)) continue;
+      if (i >= k_ && !any(keys < threshold)) continue;
 #pragma clang loop unroll(disable)
       for (int lane = 0; lane < std::min(kLanes, length_ - i); ++lane) {
-        if (keys[lane] < bar || i + lane < k_) offer(entry_of(keys[lane], i + lane));
+        if (keys[lane] < threshold || i + lane < k_) offer(entry_of(keys[lane], i + lane));
       }
     }
   }
 
   void by_insertion(const int32_t* row, Entry* entries) const {
     int count = 0;
-    int32_t bar = 0;
-    sift(row, bar, [&](Entry entry) {
+    int32_t threshold = 0;
+    scan(row, threshold, [&](Entry entry) {
       count = std::min(count + 1, k_);
       int slot = count - 1;
       for (; slot > 0 && entry < entries[slot - 1]; --slot) entries[slot] = entries[slot - 1];
       entries[slot] = entry;
-      bar = key_of(entries[count - 1]);
+      threshold = key_of(entries[count - 1]);
     });
   }
 
   void by_partition(const int32_t* row, Entry* entries) const {
     int count = 0;
-    int32_t bar = std::numeric_limits<int32_t>::min();
+    int32_t threshold = std::numeric_limits<int32_t>::min();
     const auto keep_best = [&] {
       std::nth_element(entries, entries + k_ - 1, entries + count);
       count = k_;
-      bar = key_of(entries[k_ - 1]);
+      threshold = key_of(entries[k_ - 1]);
     };
-    sift(row, bar, [&, full = capacity()](Entry entry) {
+    scan(row, threshold, [&, full = capacity()](Entry entry) {
       entries[count++] = entry;
-      if (index_of(entry) < k_) bar = std::max(bar, key_of(entry));
+      if (index_of(entry) < k_) threshold = std::max(threshold, key_of(entry));
       if (count == full) keep_best();
     });
     if (count > k_) keep_best();
@@ -110,9 +114,11 @@ Tensors top_k(const Call& call) {
     const TopKSearch search(length, k, x.dtype() == DType::kFloat32);
     const int rows = x.size() / length;
     // A lone row runs on thread 0. The gap keeps the threads off each other's cache lines.
-    const int room = search.capacity() + 8;
+    constexpr int kGapEntries = 8;
+    constexpr int64_t kCyclesPerResult = 64;
+    const int room = search.capacity() + kGapEntries;
     const Scratch<Entry> scratch(int64_t{room} * (rows == 1 ? 1 : thread_count()));
-    parallel_for(rows, length + int64_t{k} * 64, [&](int begin, int end, int thread) {
+    parallel_for(rows, length + k * kCyclesPerResult, [&](int begin, int end, int thread) {
       Entry* entries = scratch.data() + thread * room;
       for (int row = begin; row < end; ++row) {
         const int32_t* from = x.data<int32_t>() + row * length;
