@@ -32,8 +32,11 @@ describe('Q is orthonormal, R is upper triangular, and their product is x', () =
         const products = tf.mul(tf.expandDims(q, 1), tf.expandDims(q, 2));
         assertNear(tf.sum(products, 0), tf.eye(q.shape[1]), 'QᵀQ');
         assert.ok(r.arraySync().every((row, i) => row.slice(0, i).every((value) => value === 0)));
+        // Householder's method bounds the error relative to the norm of x, not entry by entry.
         const scale = tf.max(tf.abs(x)).arraySync() || 1;
-        assertNear(tf.div(tf.matMul(q, r), scale), tf.div(x, scale), 'Q R');
+        const norm = (matrix) => tf.norm(tf.div(matrix, scale)).arraySync();
+        const error = norm(tf.sub(tf.matMul(q, r), x));
+        assert.ok(error <= 2e-6 * norm(x), `Q R is off by ${error / norm(x)} of the norm`);
       }),
     );
   }

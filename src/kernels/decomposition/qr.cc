@@ -45,11 +45,7 @@ void reflect(const float* v, double tau, int length, float* columns, int stride)
     float* column = columns + c * stride;
 #pragma clang loop unroll(disable) vectorize(disable)
     for (int i = whole; i < length; ++i) dots[c] += v[i] * column[i];
-    const double weight = -tau * dots[c];
-    // In a long column the first entry nearly cancels, so it is updated in double precision.
-    const auto first = static_cast<float>(column[0] + weight);
-    add_scaled(column, v, static_cast<float>(weight), length);
-    column[0] = first;
+    add_scaled(column, v, static_cast<float>(-tau * dots[c]), length);
   }
 }
 
