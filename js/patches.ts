@@ -34,6 +34,19 @@ function patchEngine(): void {
     return usesOwnPass() ? gradients(...args) : (original.apply(ENGINE, args) as never);
   });
 
+  // tfjs looks each kernel up twice, under a key that it builds anew from the backend's name. That
+  // is up to a sixth of a small op. The first look-up only checks that the kernel exists.
+  replace(ENGINE, 'runKernel', (original) => {
+    const found = new Set<string>();
+    return (kernelName, inputs, attrs) => {
+      if (!activeBackend()) return original.call(ENGINE, kernelName, inputs, attrs) as never;
+      if (found.has(kernelName)) return ENGINE.runKernelFunc({kernelName, inputs, attrs}) as never;
+      const outputs = original.call(ENGINE, kernelName, inputs, attrs);
+      found.add(kernelName);
+      return outputs as never;
+    };
+  });
+
   // Every kernel and every customGrad runs through this method, so our tape records here.
   replace(ENGINE, 'runKernelFunc', (original) => {
     const run = original.bind(ENGINE);

@@ -8,9 +8,10 @@ export const fillKernels: GlueKernels = {
   Fill: (native) => {
     const fill = native('Fill');
     return (backend, inputs, attrs) => {
-      if (attrs.dtype && attrs.dtype !== 'string') return fill(backend, inputs, attrs);
       const {shape, value} = attrs;
-      const dtype = attrs.dtype ?? util.inferDtype(value as number);
+      const dtype = attrs.dtype || util.inferDtype(value as number);
+      // The default dtype is left out, since sending its name is much of the cost of a small call.
+      if (dtype === 'float32') return fill(backend, inputs, {shape, value, dtype: undefined});
       if (dtype !== 'string') return fill(backend, inputs, {shape, value, dtype});
       if (typeof value !== 'string') throw new Error('value must be a string for the dtype string');
       // The native kernel checks the shape, and gives empty strings.
