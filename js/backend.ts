@@ -1,6 +1,12 @@
 // The KernelBackend: keeps tfjs's reference counts, and moves values in and out of the heap.
 import {engine, env, KernelBackend, util} from '@tensorflow/tfjs-core';
-import type {backend_util, BackendTimingInfo, DataType, MemoryInfo} from '@tensorflow/tfjs-core';
+import type {
+  backend_util,
+  BackendTimingInfo,
+  DataType,
+  MemoryInfo,
+  TensorInfo,
+} from '@tensorflow/tfjs-core';
 
 import {ENGINE} from './engine.js';
 import {checkLimits} from './limits.js';
@@ -12,9 +18,8 @@ export type {Storage};
 
 type Values = backend_util.BackendValues;
 
-/** Elementwise kernels on this many elements or more are fused: see src/core/deferred.h. */
-const FUSION_FLAG = 'WASMGRAD_FUSION_THRESHOLD';
-env().registerFlag(FUSION_FLAG, () => 16384);
+// An earlier release fused elementwise kernels by this flag. It is accepted, and has no effect.
+env().registerFlag('WASMGRAD_FUSION_THRESHOLD', () => 16384);
 
 /** Whether 3×3 convolutions may use Winograd's method: see docs/accuracy.md. */
 const WINOGRAD_FLAG = 'WASMGRAD_WINOGRAD';
@@ -37,7 +42,21 @@ export interface WasmgradMemoryInfo extends MemoryInfo {
   heapBytes: number;
 }
 
+/** Hears what happens to tensors while jit records. */
+export interface Observer {
+  onUpload(storage: Storage): void;
+  onRead(storage: Storage, values: ArrayLike<unknown>): void;
+  /** `attributes` is the part of the request that holds them. */
+  onKernel(
+    id: number,
+    inputs: (TensorInfo | null | undefined)[],
+    attributes: Float64Array,
+    outputs: TensorInfo[],
+  ): void;
+}
+
 export class WasmgradBackend extends KernelBackend {
+  observer: Observer | undefined;
   private readonly adopted = new WeakMap<object, Storage>();
   /** Every storage that is not yet freed, each at its `index`. */
   private readonly live: Storage[] = [];
@@ -47,8 +66,11 @@ export class WasmgradBackend extends KernelBackend {
   constructor(module: WasmModule, onDispose?: () => void) {
     super();
     this.running = {module, onDispose};
-    module.exports.fuse_from(env().getNumber(FUSION_FLAG));
     module.exports.enable_winograd(env().getBool(WINOGRAD_FLAG));
+  }
+
+  get isRunning(): boolean {
+    return this.running !== undefined;
   }
 
   get module(): WasmModule {
@@ -59,6 +81,18 @@ export class WasmgradBackend extends KernelBackend {
   /** Takes over the caller's reference to the buffer. */
   hold(dtype: DataType, size: number, buffer: Pointer): Storage {
     return this.track(new Storage(this, dtype, size, buffer));
+  }
+
+  /** Another storage on the same buffer. */
+  share({dtype, size, buffer}: Storage): Storage {
+    this.module.exports.retain_buffer(buffer);
+    return this.hold(dtype, size, buffer);
+  }
+
+  /** Changes the values of every tensor on this storage. It takes over the caller's reference. */
+  replaceBuffer(storage: Storage, buffer: Pointer): void {
+    this.module.exports.release_buffer(storage.buffer);
+    storage.buffer = buffer;
   }
 
   holdStrings(strings: readonly Uint8Array[]): Storage {
@@ -102,6 +136,7 @@ export class WasmgradBackend extends KernelBackend {
     } else {
       view.set(numbers);
     }
+    this.observer?.onUpload(storage);
     return storage;
   }
 
@@ -119,12 +154,9 @@ export class WasmgradBackend extends KernelBackend {
 
   override readSync(dataId: object): Values {
     const storage = this.storage(dataId);
-    const values = storage.values ?? storage.strings;
-    if (values) return values.slice();
-    this.finishDeferred();
-    // Unlike slice, the constructor does not clear the copy first.
-    const view = this.view(storage);
-    return new (view.constructor as new (source: typeof view) => typeof view)(view);
+    const values = (storage.values ?? storage.strings)?.slice() ?? this.copyOut(storage);
+    this.observer?.onRead(storage, values);
+    return values;
   }
 
   override read(dataId: object): Promise<Values> {
@@ -153,7 +185,6 @@ export class WasmgradBackend extends KernelBackend {
   }
 
   override memory(): WasmgradMemoryInfo {
-    this.finishDeferred();
     const {exports, heap} = this.module;
     const heapBytesInCaches = exports.cached_bytes();
     // The engine fills in the counts of tensors.
@@ -167,10 +198,8 @@ export class WasmgradBackend extends KernelBackend {
 
   /** An error in `f` must be thrown at once, because tfjs's profiler does not await the result. */
   override time(f: () => void): Promise<BackendTimingInfo> {
-    this.finishDeferred();
     const start = util.now();
     f();
-    this.finishDeferred();
     // Browsers coarsen their clocks, but tfjs expects a positive time.
     return Promise.resolve({kernelMs: Math.max(util.now() - start, 1e-6)});
   }
@@ -185,10 +214,6 @@ export class WasmgradBackend extends KernelBackend {
     this.running.onDispose?.();
     for (const storage of this.live.splice(0)) storage.values ??= this.readSync(storage);
     this.running = undefined;
-  }
-
-  private finishDeferred(): void {
-    checked(this.module, this.module.exports.finish_deferred());
   }
 
   private track(storage: Storage): Storage {
@@ -226,6 +251,12 @@ export class WasmgradBackend extends KernelBackend {
       this.module,
       this.module.exports.create_buffer(size * util.bytesPerElement(dtype)),
     );
+  }
+
+  /** Unlike slice, a typed array's constructor does not clear the copy first. */
+  private copyOut(storage: Storage): Values {
+    const view = this.view(storage);
+    return new (view.constructor as new (source: typeof view) => typeof view)(view);
   }
 
   /** Valid until the heap next grows. */

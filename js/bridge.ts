@@ -139,8 +139,16 @@ export function nativeKernel(
       }
       putTensor(storage.buffer, dtype, input.shape);
     }
+    const start = length;
     for (let i = 0; i < attributes.length; i++) putAttribute(attributes[i], attrs[attributes[i]]);
+    const sent = request;
     const outputs = send(backend, id, returnsArray);
+    backend.observer?.onKernel(
+      id,
+      keys.map((key) => inputs[key]),
+      sent.subarray(start, length),
+      [outputs].flat(),
+    );
     // A kernel can make strings from none, and then they are all empty.
     if (!strings && !returnsArray && (outputs as TensorInfo).dtype === 'string') {
       return StringTable.with(backend, name, {}, () => outputs);

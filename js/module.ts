@@ -1,4 +1,4 @@
-// A running binary: its exports and views of its heap. wasm/abi.cc is the other half.
+// A running binary: its exports and views of its heap. The files in wasm/ are the other half.
 
 /** An address in the heap. Exports return it signed, so apply `>>> 0` before indexing. */
 export type Pointer = number;
@@ -11,15 +11,20 @@ export interface Exports {
   reserve_request(words: number): Pointer;
   run_kernel(id: number): Pointer;
   finish_large_call(): void;
-  finish_deferred(): number;
-  fuse_from(elements: number): void;
   enable_winograd(enabled: boolean): void;
   create_buffer(bytes: number): Pointer;
   buffer_data(buffer: Pointer): Pointer;
+  retain_buffer(buffer: Pointer): void;
   release_buffer(buffer: Pointer): void;
   allocated_bytes(): number;
   cached_bytes(): number;
   limit_memory(bytes: number): void;
+  compile_program(words: number): Pointer;
+  destroy_program(program: Pointer): void;
+  program_arguments(program: Pointer): Pointer;
+  replay_program(program: Pointer): Pointer;
+  running_kernel(program: Pointer): number;
+  print_program(program: Pointer): Pointer;
 }
 
 /** What a threaded binary adds: see wasm/thread_pool.cc. */
@@ -68,14 +73,25 @@ export interface WasmModule {
 }
 
 /** The errors whose messages tfjs's specs compare whole, so that nothing may be added to them. */
-export const verbatimErrors = new WeakSet<Error>();
+const verbatimErrors = new WeakSet<Error>();
+
+/** The text that starts at an address, and ends with a zero. */
+export function readText({heap: {bytes}}: WasmModule, start: Pointer): string {
+  return new TextDecoder().decode(bytes.slice(start, bytes.indexOf(0, start)));
+}
 
 /** The pointer that an export returned, unsigned. Throws the binary's error if it is null. */
-export function checked({exports, heap}: WasmModule, pointer: Pointer): Pointer {
+export function checked(module: WasmModule, pointer: Pointer): Pointer {
   if (pointer !== 0) return pointer >>> 0;
-  const start = exports.last_error() >>> 0;
-  const message = String.fromCharCode(...heap.bytes.subarray(start, heap.bytes.indexOf(0, start)));
-  const error = new Error(message);
-  if (exports.last_error_is_verbatim()) verbatimErrors.add(error);
+  const error = new Error(readText(module, module.exports.last_error() >>> 0));
+  if (module.exports.last_error_is_verbatim()) verbatimErrors.add(error);
   throw error;
+}
+
+/** Adds the kernel's name to an error, and returns the error. */
+export function nameKernelIn(error: unknown, kernelName: string): unknown {
+  if (!(error instanceof Error)) return error;
+  if (verbatimErrors.has(error)) error.name = kernelName;
+  else error.message = `${kernelName}: ${error.message}`;
+  return error;
 }

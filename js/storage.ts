@@ -20,7 +20,7 @@ export class Storage {
     readonly dtype: DataType,
     readonly size: number,
     /** Holds one C++ reference. For strings, the buffer holds indices: see strings.ts. */
-    readonly buffer: Pointer,
+    public buffer: Pointer,
     strings: readonly Uint8Array[] | null = null,
   ) {
     this.#owner = owner;

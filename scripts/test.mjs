@@ -40,19 +40,16 @@ const STAGES = {
 
   unit: () => script('unit-tests'),
 
-  // threads.test.mjs shows that the other two binaries give the same bits as these. The first stage
-  // fuses nothing, and the second even the smallest tensors.
+  // threads.test.mjs shows that the other two binaries give the same bits as these.
   'node-simd': ({oldest}) =>
     testFolder(oldest, 'node', {
       WASMGRAD_TEST_SIMD: 'simd',
       WASMGRAD_TEST_THREADS: '1',
-      WASMGRAD_TEST_FUSION: 'Infinity',
     }),
   'node-relaxed': ({newest}) =>
     testFolder(newest, 'node', {
       WASMGRAD_TEST_SIMD: 'relaxed',
       WASMGRAD_TEST_THREADS: '2',
-      WASMGRAD_TEST_FUSION: '2',
     }),
 
   // Once only, since each of its tests moves gigabytes.

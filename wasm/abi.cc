@@ -1,24 +1,20 @@
-// The functions that the glue calls. js/module.ts is their other half.
+// The functions with which the glue runs kernels and holds buffers. js/module.ts is their other
+// half.
 //
 // A request is a block of doubles:
 //   input count; per input: buffer (0 if absent), dtype, rank, dimensions
 //   per declared attribute: form, value count, values
 // A reply is a block of uint32: output count; per output: buffer, dtype, rank, dimensions. The glue
 // owns one reference to each output's buffer.
-//
-// No exception crosses this boundary: a function that fails returns 0, and last_error() says why.
 #include <emscripten/em_macros.h>
 
 #include <array>
 #include <cmath>
 #include <cstdint>
-#include <cstring>
-#include <exception>
 #include <span>
 #include <vector>
 
 #include "core/cache.h"
-#include "core/deferred.h"
 #include "core/kernel.h"
 #include "core/limits.h"
 #include "core/memory.h"
@@ -28,83 +24,18 @@
 namespace wasmgrad {
 namespace {
 
-// A block that is static for ordinary calls, and on the heap for one with very many tensors.
-template <typename Word, size_t kUsualWords>
-class MessageBlock {
- public:
-  Word* data() { return large_.data() != nullptr ? large_.data() : usual_.data(); }
-
-  // The contents are lost.
-  Word* resize(size_t words) {
-    large_ = {};
-    if (words > kUsualWords) large_ = Scratch<Word>(words);
-    return data();
-  }
-
- private:
-  std::array<Word, kUsualWords> usual_{};
-  Scratch<Word> large_;
-};
-
-[[clang::no_destroy]] MessageBlock<double, kStaticMessageWords> request;
-[[clang::no_destroy]] MessageBlock<uint32_t, kStaticMessageWords> reply;
-const char* error_message = "";
-bool error_is_verbatim = false;
-
-template <typename Action>
-auto guarded(const Action& action) noexcept -> decltype(action()) {
-  try {
-    try {
-      return action();
-    } catch (const std::exception&) {
-      // Deferred work may hold the memory that was lacking.
-      if (!run_deferred()) throw;
-    }
-    return action();
-  } catch (const Error& error) {
-    error_message = error.what();
-    error_is_verbatim = error.is_verbatim();
-  } catch (const std::exception&) {
-    error_message = "out of memory: a container is above its size limit";
-    error_is_verbatim = false;
-  }
-  return {};
+Tensor read_tensor(RequestReader& reader) {
+  Buffer* buffer = reader.buffer();
+  const DType dtype = reader.dtype();
+  const Shape shape = reader.shape();
+  return buffer != nullptr ? Tensor(BufferRef::share(buffer), dtype, shape) : Tensor();
 }
-
-class RequestReader {
- public:
-  uint32_t next() { return static_cast<uint32_t>(*cursor_++); }
-
-  Tensor tensor() {
-    auto* buffer = reinterpret_cast<Buffer*>(next());  // NOLINT(performance-no-int-to-ptr)
-    const auto dtype = static_cast<DType>(next());
-    const uint32_t rank = next();
-    if (buffer == nullptr) return {};
-    Shape shape;
-    for (uint32_t axis = 0; axis < rank; ++axis) {
-      const double dimension = *cursor_++;
-      require(dimension >= 0 && dimension <= kMaxElements && dimension == std::trunc(dimension),
-              "an input has the invalid dimension {}", dimension);
-      shape.push_back(static_cast<int>(dimension));
-    }
-    return {BufferRef::share(buffer), dtype, shape};
-  }
-
-  Attribute attribute(const char* name) {
-    const auto form = static_cast<Attribute::Form>(next());
-    const uint32_t count = next();
-    cursor_ += count;
-    return {name, form, {cursor_ - count, count}};
-  }
-
- private:
-  const double* cursor_ = request.data();
-};
 
 const uint32_t* write_reply(std::span<const Tensor> outputs) {
   size_t words = 1;
   for (const Tensor& output : outputs) words += 3 + output.rank();
-  uint32_t* cursor = reply.resize(words);
+  uint32_t* const reply = reserve_reply(words);
+  uint32_t* cursor = reply;
   *cursor++ = outputs.size();
   for (const Tensor& output : outputs) {
     output.buffer()->retain();
@@ -114,7 +45,7 @@ const uint32_t* write_reply(std::span<const Tensor> outputs) {
 #pragma clang loop vectorize(disable) unroll(disable)
     for (const int dimension : output.shape()) *cursor++ = dimension;
   }
-  return reply.data();
+  return reply;
 }
 
 const uint32_t* run(const Kernel& kernel) {
@@ -133,15 +64,9 @@ const uint32_t* run(const Kernel& kernel) {
       for (Tensor& tensor : tensors) tensor.reset();
     }
   } const release{inputs};
-  for (Tensor& input : inputs) input = reader.tensor();
+  for (Tensor& input : inputs) input = read_tensor(reader);
 
-  std::array<Attribute, kMaxAttributes> attributes;
-  size_t declared = 0;
-  for (; declared < kMaxAttributes && kernel.attributes[declared] != nullptr; ++declared) {
-    attributes[declared] = reader.attribute(kernel.attributes[declared]);
-  }
-
-  const Call call(kernel, inputs, {attributes.data(), declared});
+  const Call call(kernel, inputs, reader.attributes(kernel));
   if (kernel.body.multiple != nullptr) return write_reply(kernel.body.multiple(call));
   const Tensor output = kernel.body.single(call);
   return write_reply({&output, 1});
@@ -151,45 +76,19 @@ const uint32_t* run(const Kernel& kernel) {
 
 extern "C" {
 
-EMSCRIPTEN_KEEPALIVE const char* last_error() { return error_message; }
-
-EMSCRIPTEN_KEEPALIVE bool last_error_is_verbatim() { return error_is_verbatim; }
-
-// Room for a request of this many words, until the next call of this function.
-EMSCRIPTEN_KEEPALIVE double* reserve_request(uint32_t words) {
-  return guarded([&] { return request.resize(words); });
-}
-
 EMSCRIPTEN_KEEPALIVE const uint32_t* run_kernel(uint32_t id) {
-  return guarded([&] {
-    const Kernel& kernel = *registered_kernels()[id];
-    allow_deferring(kernel.has(kElementwise));
-    return run(kernel);
-  });
-}
-
-// Before the glue reads a buffer, a clock or the heap's figures.
-EMSCRIPTEN_KEEPALIVE bool finish_deferred() {
-  return guarded([] { return run_deferred(), true; });
-}
-
-EMSCRIPTEN_KEEPALIVE void fuse_from(double elements) {
-  set_fusion_threshold(static_cast<int>(std::fmin(std::fmax(elements, 0), kMaxElements)));
+  return guarded([&] { return run(*registered_kernels()[id]); });
 }
 
 EMSCRIPTEN_KEEPALIVE void enable_winograd(bool enabled) { winograd::set_enabled(enabled); }
-
-// Frees the heap blocks of a call with very many tensors, once the glue has read its reply.
-EMSCRIPTEN_KEEPALIVE void finish_large_call() {
-  request.resize(0);
-  reply.resize(0);
-}
 
 EMSCRIPTEN_KEEPALIVE Buffer* create_buffer(double bytes) {
   return guarded([&] { return Buffer::create(static_cast<uint64_t>(std::fmin(bytes, 0x1p62))); });
 }
 
 EMSCRIPTEN_KEEPALIVE std::byte* buffer_data(const Buffer* buffer) { return buffer->data(); }
+
+EMSCRIPTEN_KEEPALIVE void retain_buffer(Buffer* buffer) { buffer->retain(); }
 
 EMSCRIPTEN_KEEPALIVE void release_buffer(Buffer* buffer) { buffer->release(); }
 

@@ -1,5 +1,6 @@
 # The binaries. They are standalone: the glue in js/ loads them, with none of Emscripten's JavaScript.
-add_library(abi OBJECT wasm/abi.cc wasm/allocation.cc wasm/manifest.cc)
+add_library(abi OBJECT wasm/abi.cc wasm/allocation.cc wasm/manifest.cc wasm/message.cc
+  wasm/programs.cc)
 target_link_libraries(abi PUBLIC kernels)
 set_source_files_properties(wasm/manifest.cc PROPERTIES
   COMPILE_DEFINITIONS WASMGRAD_VERSION="${package_version}")

@@ -6,7 +6,7 @@ import type {WasmgradBackend} from '../backend.js';
 import {nativeKernel} from '../bridge.js';
 import type {Kernel} from '../bridge.js';
 import {SIGNATURES} from '../generated/manifest.js';
-import {verbatimErrors} from '../module.js';
+import {nameKernelIn} from '../module.js';
 import {fillKernels} from './fill.js';
 import {drawKernels} from './draw.js';
 import type {GlueKernels} from './glue.js';
@@ -36,18 +36,12 @@ function allKernels(): Map<string, Kernel> {
   return kernels;
 }
 
-function nameKernelIn(error: Error, kernelName: string): void {
-  if (verbatimErrors.has(error)) error.name = kernelName;
-  else error.message = `${kernelName}: ${error.message}`;
-}
-
 function toKernelFunc(name: string, kernel: Kernel): KernelFunc {
   return ({backend, inputs = {}, attrs = {}}) => {
     try {
       return kernel(backend as WasmgradBackend, inputs, attrs);
     } catch (error) {
-      if (error instanceof Error) nameKernelIn(error, name);
-      throw error;
+      throw nameKernelIn(error, name);
     }
   };
 }

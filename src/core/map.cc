@@ -4,8 +4,10 @@
 #include <cstdint>
 
 #include "core/copy.h"
-#include "core/deferred.h"
+#include "core/expand.h"
+#include "core/map_tracer.h"
 #include "core/parallel.h"
+#include "core/runs.h"
 
 namespace wasmgrad {
 namespace {
@@ -22,37 +24,15 @@ constexpr int kShortRow = 96;
 // A row that repeats is gathered only once, so that pays for longer rows too.
 constexpr int kShortRepeatedRow = kChunk / 2;
 
-template <typename Element>
-ByteVec splat(const std::byte* element) {
-  using Lanes = Element __attribute__((ext_vector_type(sizeof(ByteVec) / sizeof(Element))));
-  return std::bit_cast<ByteVec>(Lanes(load<Element>(element)));
-}
-
-// Packs rows that lie `step` bytes apart, and may write up to 15 bytes past the last. Each vector
-// of a row is kRead(row + kAdvance * its offset).
-template <ByteVec (*kRead)(const std::byte*), int kAdvance>
-void pack_rows(std::byte* target, const std::byte* source, int step, int row_bytes, int rows) {
-  if (row_bytes <= static_cast<int>(sizeof(ByteVec))) {
-    for (; rows > 0; --rows, target += row_bytes, source += step) store(target, kRead(source));
-    return;
-  }
-  for (; rows > 0; --rows, target += row_bytes, source += step) {
-#pragma clang loop unroll(disable)
-    for (int i = 0; i < row_bytes; i += sizeof(ByteVec)) {
-      store(target + i, kRead(source + kAdvance * i));
-    }
-  }
-}
-
-ByteVec next_bytes(const std::byte* source) { return load<ByteVec>(source); }
+MapTracer* tracer = nullptr;
 
 [[gnu::always_inline]] inline void fill_block(Block& block, const std::byte* element, int bytes) {
-  const auto fill = [&](ByteVec pattern, int vectors) {
-    for (int i = 0; i < vectors; ++i) store(block.data() + i * sizeof(ByteVec), pattern);
-  };
-  if (bytes == 4) return fill(splat<uint32_t>(element), kBlockVectors);
-  if (bytes == 8) return fill(splat<uint64_t>(element), 2 * kBlockVectors);
-  fill(splat<uint8_t>(element), 1);
+  const ByteVec pattern = bytes == 4 ? std::bit_cast<ByteVec>(UVec(load<uint32_t>(element)))
+                                     : pattern_of(element, bytes);
+  for (int i = 0; i < kBlockVectors; ++i) store(block.data() + i * sizeof(ByteVec), pattern);
+  if (bytes <= 4) return;
+  for (int i = kBlockVectors; i < 2 * kBlockVectors; ++i)
+    store(block.data() + i * sizeof(ByteVec), pattern);
 }
 
 // One call of map, as planes of rows of columns. The output is contiguous.
@@ -80,11 +60,13 @@ class Mapping {
     columns_.extent = output.size();
     if (flat) return run_flat();
 
-    Iteration planes{.extents = output.shape()};
+    Iteration elements{.extents = output.shape()};
     for (const Tensor* input : inputs) {
-      planes.add_operand(broadcast_strides(input->shape(), output.shape()));
+      elements.add_operand(broadcast_strides(input->shape(), output.shape()));
     }
-    planes.collapse();
+    elements.collapse();
+    elements_ = &elements;
+    Iteration planes = elements;
     columns_ = planes.remove_last();
     rows_ = planes.remove_last();
     run_planes(planes);
@@ -167,25 +149,6 @@ class Mapping {
     }
   }
 
-  // Copies an operand's rows, which may span planes, as they broadcast.
-  void gather(std::byte* chunk, int operand, Cursor plane, int within, int count) const {
-    const int bytes = bytes_[operand];
-    auto* pack = pack_rows<next_bytes, 1>;
-    if (columns_.strides[operand] == 0) {
-      pack = bytes == 4 ? pack_rows<splat<uint32_t>, 0> : pack_rows<splat<uint64_t>, 0>;
-      if (bytes == 1) pack = pack_rows<splat<uint8_t>, 0>;
-    }
-    const int stride = rows_.strides[operand];
-    const int row_bytes = columns_.extent * bytes;
-    for (; count > 0; plane.next(), within = 0) {
-      const int rows = std::min(count, rows_.extent - within);
-      pack(chunk, element(operand, plane.offset(operand) + within * stride), stride * bytes,
-           row_bytes, rows);
-      chunk += rows * row_bytes;
-      count -= rows;
-    }
-  }
-
   void run_short_rows(const Iteration& planes, int begin, int end) const {
     alignas(Vec) std::array<Chunk, kMaxOperands> chunks;
     // Where the row lies that fills each chunk, if one does.
@@ -204,7 +167,8 @@ class Mapping {
         const bool in_place = whole_[i] || (contiguous && !spans_planes);
         streams[i] = {in_place ? element(i, offset) : chunks[i].data(), kBlock * bytes_[i]};
         if (in_place || repeated[i] == offset) continue;
-        gather(chunks[i].data(), i, plane, within, count);
+        expand(chunks[i].data(), {data_[i], bytes_[i], elements_->extents, elements_->strides[i]},
+               row * columns_.extent, count * columns_.extent);
         const bool fills = rows_.strides[i] == 0 && !spans_planes && count == chunk_rows;
         repeated[i] = fills ? offset : -1;
       }
@@ -238,18 +202,27 @@ class Mapping {
   std::array<const std::byte*, kMaxOperands> data_{};
   std::array<int, kMaxOperands> bytes_{};
   std::array<bool, kMaxOperands> whole_{};  // Not broadcast along any axis.
+  const Iteration* elements_ = nullptr;
   Axis rows_;
   Axis columns_;
 };
 
 }  // namespace
 
+MapTracer::MapTracer() { tracer = this; }
+
+MapTracer::~MapTracer() { tracer = nullptr; }
+
+bool has_data(const Tensor& x) { return tracer == nullptr || !tracer->is_placeholder(x); }
+
 Tensor map(const MapFunction& function, std::initializer_list<const Tensor*> inputs) {
   Shape shape = (*inputs.begin())->shape();
   for (const Tensor* input : inputs) {
     if (input->shape() != shape) shape = broadcast_shapes(shape, input->shape());
   }
-  if (Tensor deferred = try_to_defer(function, inputs, shape)) return deferred;
+  if (tracer != nullptr) {
+    if (Tensor placeholder = tracer->trace(function, inputs, shape)) return placeholder;
+  }
   Tensor output = Tensor::uninitialized(function.output, shape);
   if (output.size() > 0) Mapping(function, inputs, output).run(inputs, output);
   return output;

@@ -1,9 +1,56 @@
-import {build, filled, floats, ones, range} from '../support/arrays.mjs';
+import {build, filled, floats, ints, ones, range} from '../support/arrays.mjs';
+import {uniformAt} from '../support/philox.mjs';
 
 const draw = (logits, attrs) => ({inputs: {logits}, attrs: {numSamples: 1, seed: 1, ...attrs}});
 
-// Rows with one possible outcome. tests/node/multinomial.test.mjs checks the frequencies of others.
+/** `element` gets the draw's uniform numbers by position, its own position, and the attributes. */
+function philoxRow(kernel, sampleAttrs, element, badAttrs) {
+  const state = ints([1, 2, 3, 4]);
+  return {
+    kernel,
+    sample: (random) => ({
+      inputs: {state: ints(range(4).map(() => random.int(-(2 ** 31), 2 ** 31 - 1)))},
+      attrs: {shape: random.shape(), ...sampleAttrs(random)},
+    }),
+    reference: (inputs, attrs) =>
+      filled(attrs.shape, 0).map((_, i) =>
+        element((at) => uniformAt(inputs.state.data, at), i, attrs),
+      ),
+    bad: [
+      {inputs: {state}, attrs: {shape: [2], ...badAttrs}, error: /must be/},
+      {
+        inputs: {state: ints([1])},
+        attrs: {shape: [2], min: 0, max: 1, mean: 0, stdDev: 1, rate: 0},
+        error: /state/,
+      },
+    ],
+  };
+}
+
 export const rows = [
+  philoxRow(
+    'PhiloxUniform',
+    (random) => ({min: random.real(-3, 0), max: random.real(0, 3)}),
+    (u, i, {min, max}) => min + u(i) * (max - min),
+    {min: 1, max: 0},
+  ),
+  philoxRow(
+    'PhiloxNormal',
+    (random) => ({mean: random.real(), stdDev: random.real(0, 3)}),
+    (u, i, {mean, stdDev}) => {
+      const radius = Math.sqrt(-2 * Math.log(1 - u(i & ~1)));
+      return mean + stdDev * radius * (i % 2 ? Math.sin : Math.cos)(2 * Math.PI * u(i | 1));
+    },
+    {mean: 0, stdDev: 'wide'},
+  ),
+  philoxRow(
+    'PhiloxDropoutMask',
+    (random) => ({rate: random.int(0, 7) / 8}),
+    (u, i, {rate}) => (u(i) >= rate ? 1 / (1 - rate) : 0),
+    {rate: 1},
+  ),
+
+  // It has one possible outcome. tests/node/multinomial.test.mjs checks the frequencies of others.
   {
     kernel: 'Multinomial',
     sample(random) {

@@ -2,7 +2,6 @@
 //
 //   WASMGRAD_TEST_SIMD     simd or relaxed; by default the best that this Node and build have
 //   WASMGRAD_TEST_THREADS  the thread count; by default 1
-//   WASMGRAD_TEST_FUSION   the fewest elements that are fused; by default the package's own
 import assert from 'node:assert/strict';
 import {createRequire} from 'node:module';
 
@@ -14,8 +13,6 @@ const simd = process.env.WASMGRAD_TEST_SIMD;
 const threads = Number(process.env.WASMGRAD_TEST_THREADS ?? 1);
 tf.env().set('WASMGRAD_RELAXED_SIMD', simd !== 'simd');
 wasmgrad.setThreadsCount(threads);
-const fusion = process.env.WASMGRAD_TEST_FUSION;
-if (fusion) tf.env().set('WASMGRAD_FUSION_THRESHOLD', Number(fusion));
 
 tf.env().set('IS_TEST', true); // The engine then checks every kernel for leaked dataIds.
 assert.ok(await tf.setBackend('wasmgrad'), wasmgrad.backendInfo().error);

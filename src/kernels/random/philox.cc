@@ -1,0 +1,94 @@
+// Random tensors. The input `state` holds a key of two words, and the number of the draw in two
+// more. Elements 4i to 4i + 3 come from the block whose counter is (i, 0, the draw's number). So
+// each kernel is a pure function, whatever the number of threads.
+#include "simd/philox.h"
+
+#include <cmath>
+#include <numbers>
+
+#include "core/kernel.h"
+#include "core/parallel.h"
+#include "simd/math.h"
+#include "simd/trigonometry.h"
+
+namespace wasmgrad {
+namespace {
+
+constexpr int kGroup = 4 * kLanes;
+constexpr int kCyclesPerGroup = 100;
+
+// Lane i of the four vectors holds the numbers of one block.
+using Group = std::array<Vec, 4>;
+
+// `transform` turns each group from uniform numbers in [0, 1) into the distribution.
+Tensor draw(const Call& call, FunctionRef<void(Group&)> transform) {
+  require_shape(call.input("state"), {4}, "state");
+  const auto state = load<std::array<uint32_t, 4>>(call.input("state").data());
+  Tensor y = Tensor::uninitialized(DType::kFloat32, call.attribute("shape").shape());
+  parallel_for(ceil_div(y.size(), kGroup), kCyclesPerGroup, [&](int begin, int end) {
+    for (int group = begin; group < end; ++group) {
+      const UVec positions = UVec{0, 1, 2, 3} + static_cast<uint32_t>(group * kLanes);
+      const PhiloxBlocks blocks = philox({positions, 0, state[2], state[3]}, {state[0], state[1]});
+      Group numbers;
+      // A float holds the upper 24 bits exactly.
+      for (int i = 0; i < 4; ++i)
+        numbers[i] = to_float(std::bit_cast<IVec>(blocks[i] >> 8)) * 0x1p-24F;
+      transform(numbers);
+      transpose(numbers[0], numbers[1], numbers[2], numbers[3]);
+      const int left = y.size() - group * kGroup;
+      for (int i = 0; i < 4 && i * kLanes < left; ++i) {
+        store_first(y.mutable_data() + group * kGroup + i * kLanes, numbers[i], left - i * kLanes);
+      }
+    }
+  });
+  return y;
+}
+
+Tensor uniform(const Call& call) {
+  const auto low = static_cast<float>(call.attribute("min").number());
+  const auto high = static_cast<float>(call.attribute("max").number());
+  require(low <= high && std::isfinite(low) && std::isfinite(high),
+          "min and max must be finite and in order, but are {} and {}", low, high);
+  // The width is halved so that it cannot overflow, and rounding must not reach `high`.
+  const float half_width = high / 2 - low / 2;
+  const float highest = std::nextafter(high, low);
+  return draw(call, [=](Group& numbers) {
+    for (Vec& u : numbers) u = at_most(low + u * half_width + u * half_width, highest);
+  });
+}
+
+// The Box-Muller transform, on pairs of numbers.
+Tensor normal(const Call& call) {
+  const auto mean = static_cast<float>(call.attribute("mean").number());
+  const auto deviation = static_cast<float>(call.attribute("stdDev").number());
+  return draw(call, [=](Group& numbers) {
+#pragma clang loop unroll(disable)
+    for (int i = 0; i < 4; i += 2) {
+      const Vec radius = deviation * sqrt(-2 * log(1 - numbers[i]));
+      const Vec angle = 2 * std::numbers::pi_v<float> * numbers[i + 1];
+      numbers[i] = mean + radius * cos(angle);
+      numbers[i + 1] = mean + radius * sin(angle);
+    }
+  });
+}
+
+Tensor dropout_mask(const Call& call) {
+  const double rate = call.attribute("rate").number();
+  require(rate >= 0 && rate < 1, "rate must be in [0, 1), but is {}", rate);
+  return draw(call, [threshold = static_cast<float>(rate),
+                     scale = static_cast<float>(1 / (1 - rate))](Group& numbers) {
+    for (Vec& u : numbers) u = keep(u >= threshold, scale);
+  });
+}
+
+constexpr Input kState = {"state", kInt};
+
+constexpr Kernel kKernels[] = {
+    {"PhiloxDropoutMask", {kState}, {"shape", "rate"}, dropout_mask},
+    {"PhiloxNormal", {kState}, {"shape", "mean", "stdDev"}, normal},
+    {"PhiloxUniform", {kState}, {"shape", "min", "max"}, uniform},
+};
+const Registration registration(kKernels);
+
+}  // namespace
+}  // namespace wasmgrad
