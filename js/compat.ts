@@ -16,7 +16,7 @@ import {
 } from './shared.js';
 
 export {WasmgradBackend as BackendWasm} from './shared.js';
-export {checkpoint, jacobian, jvp, stopGradient} from './shared.js';
+export {checkpoint, jacobian, jit, jvp, random, stopGradient} from './shared.js';
 
 const THREADS_FLAG = 'WASM_HAS_MULTITHREAD_SUPPORT';
 env().registerFlag('WASM_HAS_SIMD_SUPPORT', () => Promise.resolve(hasSimd()));

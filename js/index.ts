@@ -5,7 +5,8 @@ import type {BackendInfo} from './launcher.js';
 import type {WasmPaths} from './loader/files.js';
 import {checkedThreadCount, mainLauncher, placesOf, VERSION} from './shared.js';
 
-export {checkpoint, jacobian, jvp, stopGradient} from './shared.js';
+export {checkpoint, jacobian, jit, jvp, random, stopGradient} from './shared.js';
+export type {Jitted} from './jit/index.js';
 export type {WasmgradMemoryInfo} from './backend.js';
 export type {BackendInfo, WasmPaths};
 export {trainable} from './shared.js';

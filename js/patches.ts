@@ -1,7 +1,7 @@
 // Every part of tfjs that this package replaces, each with its reason. While another backend is
 // active, each replacement calls the original.
-import {engine, env, getGradient, linalg, version_core} from '@tensorflow/tfjs-core';
-import type {GradConfig, Tensor} from '@tensorflow/tfjs-core';
+import {engine, env, getGradient, linalg, serialization, version_core} from '@tensorflow/tfjs-core';
+import type {GradConfig, Optimizer, Tensor} from '@tensorflow/tfjs-core';
 
 import {runCustomOp} from './autodiff/custom.js';
 import {gradients, NATIVE_FLAG, usesOwnPass} from './autodiff/gradients.js';
@@ -9,6 +9,9 @@ import {observeRegistry} from './autodiff/registry.js';
 import {recordingTape} from './autodiff/tape.js';
 import {activeBackend} from './backend.js';
 import {ENGINE} from './engine.js';
+import {LAYER_WRAPPERS} from './jit/layers.js';
+import type {Layer} from './jit/layers.js';
+import {Run} from './jit/run.js';
 import {replace} from './replace.js';
 
 /** Whether the engine has the private members that engine.ts describes. */
@@ -91,4 +94,76 @@ export function gradientFallback(): string | undefined {
   if (isEnginePatched)
     return env().getBool(NATIVE_FLAG) ? undefined : `the flag ${NATIVE_FLAG} is off`;
   return `the engine of tfjs-core ${version_core} differs from the one that this package knows`;
+}
+
+const STOCK_OPTIMIZERS = ['SGD', 'Momentum', 'Adagrad', 'Adadelta', 'Adam', 'Adamax', 'RMSProp'];
+const patchedForJit = new WeakSet<object>();
+
+/** Undefined if the class is not loaded, or has been returned before. */
+function unpatchedPrototype<T>(className: string): T | undefined {
+  const [constructor] = serialization.SerializationMap.getMap().classNameMap[className] ?? [];
+  const prototype = constructor?.prototype as object | undefined;
+  if (!prototype || patchedForJit.has(prototype)) return undefined;
+  patchedForJit.add(prototype);
+  return prototype as T;
+}
+
+function patchOptimizers(): void {
+  for (const name of STOCK_OPTIMIZERS) {
+    const prototype = unpatchedPrototype<Optimizer>(name);
+    if (!prototype) continue;
+    // The learning rate must be an input of a program, since a schedule changes it at every step.
+    replace(
+      prototype,
+      'applyGradients',
+      (original) =>
+        function (this: Optimizer, gradients) {
+          const apply = (): void => original.call(this, gradients);
+          return Run.current?.optimizers ? Run.current.optimizers.update(this, apply) : apply();
+        },
+    );
+    if (name !== 'SGD') continue;
+    // A user's own optimizer counts its steps through this method of the base class.
+    const base = Object.getPrototypeOf(prototype) as {incrementIterations(this: Optimizer): void};
+    replace(
+      base,
+      'incrementIterations',
+      (original) =>
+        function () {
+          Run.current?.optimizers?.watch(this);
+          original.call(this);
+        },
+    );
+  }
+}
+
+/**
+ * These replacements act only inside a jitted function, and are made when `jit` is called. There,
+ * jit/run.ts also watches Math.random, as a checkpoint does in random/repeat.ts.
+ */
+export function patchForJit(): void {
+  if (!isEnginePatched) return;
+  if (!patchedForJit.has(ENGINE)) {
+    patchedForJit.add(ENGINE);
+    // Dropout's random numbers and the learning rate arrive as uploads like any other.
+    replace(ENGINE, 'makeTensor', (original) => (values, shape, dtype, backend) => {
+      const upload = (given: typeof values): Tensor =>
+        original.call(ENGINE, given, shape, dtype, backend);
+      return Run.current?.substitute(values, shape, upload) ?? upload(values);
+    });
+  }
+  patchOptimizers();
+  for (const [name, wrap] of Object.entries(LAYER_WRAPPERS)) {
+    const prototype = unpatchedPrototype<{call(this: Layer, ...args: unknown[]): unknown}>(name);
+    if (!prototype) continue;
+    replace(
+      prototype,
+      'call',
+      (original) =>
+        function (...args) {
+          const call = (): unknown => original.apply(this, args);
+          return Run.current ? wrap(Run.current, this, call) : call();
+        },
+    );
+  }
 }

@@ -2,6 +2,8 @@
 export {checkpoint} from './autodiff/checkpoint.js';
 export {jacobian, jvp, stopGradient} from './autodiff/transforms.js';
 export {WasmgradBackend} from './backend.js';
+export {jit} from './jit/index.js';
+export {random} from './random/index.js';
 export {VERSION} from './generated/manifest.js';
 export {checkedThreadCount, Launcher, mainLauncher} from './launcher.js';
 export {hasSimd} from './loader/features.js';
