@@ -35,6 +35,8 @@ void append_number(double value) {
   int exponent = 0;
   if (value >= 1e13) {
     for (; value >= 10; ++exponent) value /= 10;
+  } else if (value > 0 && value < 1e-4) {
+    for (; value < 1; --exponent) value *= 10;
   }
   const auto millionths = static_cast<uint64_t>(std::round(value * 1e6));
   append_digits(millionths / 1'000'000);
@@ -44,8 +46,8 @@ void append_number(double value) {
     append_digits(fraction / unit);
   }
   if (exponent != 0) {
-    append('e');
-    append_digits(exponent);
+    append(exponent > 0 ? "e" : "e-");
+    append_digits(std::abs(exponent));
   }
 }
 
