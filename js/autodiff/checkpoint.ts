@@ -1,6 +1,6 @@
 // Gradient checkpointing: trades a second forward pass for the memory of a function's activations.
 import {Tensor, tensor_util, Variable} from '@tensorflow/tfjs-core';
-import type {NamedTensorMap, TensorContainer} from '@tensorflow/tfjs-core';
+import type {TensorContainer} from '@tensorflow/tfjs-core';
 
 import {ENGINE} from '../engine.js';
 import {repeatable} from '../random/repeat.js';
@@ -80,7 +80,7 @@ function record<R>(outer: Tape, args: unknown[], run: () => R): R {
     tensorsIn(args).forEach(onInput);
     const {result, repeat} = withTape(scratch, () => repeatable(run));
     const inputs = Array.from(external.values(), ({x}) => x);
-    const named = Object.fromEntries(inputs.entries()) as NamedTensorMap;
+    const named = Object.fromEntries(inputs.entries());
     outer.add('checkpoint', named, newTensorsIn(result, firstId), ({save}) => {
       const saved = Array.from(external.values(), ({value}) => save(value));
       const gradients = (dys: Tensor[], wanted: string[], isUsed: boolean[]): Gradients => {
