@@ -37,7 +37,7 @@ function sourceOf(plan: Plan): Source {
         `tfjs-backend-wasmgrad/dist/${file}, and pass that module to setWasmPaths.`,
     );
   }
-  return {file, place: platform.locate(file, given as string | undefined)};
+  return {file, place: platform.locate(file, given)};
 }
 
 function loadError({file, place}: Source, cause: unknown): Error {

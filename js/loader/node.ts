@@ -14,7 +14,10 @@ const isFileUrl = (place: string): boolean => place.startsWith('file:');
 const toFile = (location: string): string | URL =>
   isFileUrl(location) ? new URL(location) : location;
 
-const inNextServer = Boolean(process.env.NEXT_RUNTIME);
+// Deno would ask the user for permission to read a variable.
+const mayReadEnvironment = !process.versions.deno;
+const inNextServer = mayReadEnvironment && Boolean(process.env.NEXT_RUNTIME);
+const inJest = mayReadEnvironment && Boolean(process.env.JEST_WORKER_ID);
 
 /** Next.js bundles this code for its server, and leaves the package's other files behind. */
 function packageFile(name: string): string {
@@ -28,19 +31,22 @@ function packageFile(name: string): string {
   return beside;
 }
 
-/** The CPU quota of a Linux container, in cores. Node 20's availableParallelism ignores it. */
+/** The CPU quota of a Linux container, in cores. Later Nodes include it in availableParallelism. */
 function cpuQuota(): number {
-  const file = '/sys/fs/cgroup/cpu.max';
-  if (!existsSync(file)) return Infinity;
-  const [quota, period] = readFileSync(file, 'utf8').split(' ').map(Number);
-  return Math.ceil(quota / period) || Infinity;
+  if (parseInt(process.versions.node) > 20) return Infinity;
+  try {
+    const [quota, period] = readFileSync('/sys/fs/cgroup/cpu.max', 'utf8').split(' ').map(Number);
+    return Math.ceil(quota / period) || Infinity;
+  } catch {
+    return Infinity;
+  }
 }
 
 const spawn: Spawn = (onReport) => {
   // The worker inherits none of the app's preloads and loaders, and does not hook into its streams.
   const options = {execArgv: [], env: {}, stdout: true, stderr: true};
   // Turbopack would rewrite `new Worker` to load a copy of the script, which it then cannot find.
-  const worker = Reflect.construct(Worker, [packageFile('wasmgrad-worker.cjs'), options]);
+  const worker = Reflect.construct(Worker, [packageFile('wasmgrad-worker.cjs'), options]) as Worker;
   worker.on('error', (error) => onReport({error: messageOf(error)}));
   worker.on('message', onReport);
   worker.unref();
@@ -49,8 +55,7 @@ const spawn: Spawn = (onReport) => {
 
 export const platform: Platform = {
   // Jest runs a process per core, and drops each test file's modules without ending their workers.
-  availableCores: () =>
-    process.env.JEST_WORKER_ID ? 1 : Math.min(availableParallelism(), cpuQuota()),
+  availableCores: () => (inJest ? 1 : Math.min(availableParallelism(), cpuQuota())),
 
   whyNoThreads: () =>
     typeof SharedArrayBuffer === 'undefined' ? 'SharedArrayBuffer is turned off' : undefined,

@@ -11,6 +11,7 @@ import workerThreads from 'node:worker_threads';
 import {outcomeOfSource} from '../support/child.mjs';
 import {largeOps} from '../support/large-ops.mjs';
 import {DEFAULT_THREADS} from '../support/outcome.mjs';
+import {inNewProcess} from '../support/process.mjs';
 import {assertComputes, start, stop, tf, wasmgrad} from '../support/restart.mjs';
 
 v8.setFlagsFromString('--expose-gc');
@@ -137,6 +138,25 @@ describe('workers', () => {
       console.log('outcome', JSON.stringify({before, after: state(), threads: getThreadsCount()}));`);
     assert.equal(outcome.threads, DEFAULT_THREADS);
     assert.deepEqual(outcome.after, outcome.before);
+  });
+
+  it("are by default as many as a container's CPU quota allows, on Node 20", () => {
+    const countUnder = (quota) =>
+      inNewProcess(
+        async (require, text) => {
+          const fs = require('node:fs');
+          const {readFileSync} = fs;
+          fs.readFileSync = (file, ...rest) =>
+            String(file).endsWith('/cpu.max') ? text : readFileSync(file, ...rest);
+          require('node:os').availableParallelism = () => 8;
+          Object.defineProperty(process.versions, 'node', {value: '20.19.0'});
+          const {getThreadsCount} = require('tfjs-backend-wasmgrad');
+          await require('@tensorflow/tfjs-core').setBackend('wasmgrad');
+          return getThreadsCount();
+        },
+        {args: [quota]},
+      );
+    assert.deepEqual(['150000 100000\n', 'max 100000\n'].map(countUnder), [2, 4]);
   });
 
   it('use no CPU when idle, and wake for the next job', async (t) => {
