@@ -25,8 +25,8 @@ constexpr int kMinRowBlock = 24;
 // Packing. A row-major B that is this small or narrow is read where it lies.
 constexpr int kSmallB = 4 * 1024;
 constexpr int kNarrowB = 2 * kPanelWidth;
-// Few rows stream through B with few_rows.h, unless it is this shallow, or is
-// row-major and at most this wide.
+// Few rows stream through B with few_rows.h, unless it is this shallow, or is row-major and at most
+// this wide. Such a B is read in place by up to two tiles of rows.
 constexpr int kShallowB = 32;
 constexpr int kMaxUnsweptColumns = 64;
 // With more rows than this, packing B costs too little to be worth memory in the cache.
@@ -75,38 +75,18 @@ class Plan {
 
   void run() const {
     const int tasks = batches_ * slices_ * parts_;
-    const int size = p_.rows * p_.columns;
     const int per_thread = access_ == Access::kPacked ? depth_block_ * column_block_ : 0;
     const Scratch<float> scratch =
         per_thread > 0 ? Scratch<float>(int64_t{per_thread} * thread_count()) : Scratch<float>();
-    const PartialSums sums(p_.c, size, slices_);
+    const PartialSums sums(p_.c, p_.rows * p_.columns, slices_);
     // The cache comes last, so that it never holds memory that the product needs.
     const std::shared_ptr<PackedMatrix> packed_b = cached_b();
-    parallel_for(
-        tasks, cycles() / tasks + kTaskOverheadCycles, [&](int begin, int end, int thread) {
-          for (int index = begin; index < end; ++index) {
-            const int piece = index / parts_;
-            Task task{.a = p_.a,
-                      .b = p_.b,
-                      .packed_b = packed_b.get(),
-                      .c = slices_ > 1 ? sums.slice(piece) : p_.c + piece * size,
-                      .epilogue =
-                          slices_ > 1 && piece > 0 ? Epilogue{} : p_.epilogue.from(piece * size, 0),
-                      .rows = {0, p_.rows},
-                      .columns = {0, p_.columns},
-                      .depth = part_of(p_.depth, kLanes, piece, slices_),
-                      .scratch = scratch.data() + thread * per_thread};
-            if (batches_ > 1) {
-              const Cursor cursor(*p_.batch, piece);
-              task.a.data += cursor.offset(0);
-              task.b.data += cursor.offset(1);
-            }
-            if (splits_rows_) task.rows = part_of(p_.rows, kTileRows, index % parts_, parts_);
-            if (!splits_rows_)
-              task.columns = part_of(p_.columns, kPanelWidth, index % parts_, parts_);
-            run_task(task);
-          }
-        });
+    const int64_t cycles_per_task = cycles() / tasks + kTaskOverheadCycles;
+    parallel_for(tasks, cycles_per_task, [&](int begin, int end, int thread) {
+      for (int index = begin; index < end; ++index) {
+        run_task(task_at(index, sums), packed_b.get(), scratch.data() + thread * per_thread);
+      }
+    });
     sums.add_up();
   }
 
@@ -114,13 +94,11 @@ class Plan {
   struct Task {
     Matrix a;
     Matrix b;
-    const PackedMatrix* packed_b;
     float* c;
     Epilogue epilogue;
     Range rows;
     Range columns;
     Range depth;
-    float* scratch;
   };
 
   int64_t cycles() const {
@@ -159,10 +137,9 @@ class Plan {
     int max_depth = p_.a.transposed ? kMaxTransposedDepthBlock : kMaxDepthBlock;
     if (few_rows && p_.b.transposed) max_depth = kMaxDotDepthBlock;
     depth_block_ = block_size(ceil_div(p_.depth, slices_), max_depth, kLanes);
-    column_block_ = block_size(
-        p_.columns,
-        few_rows ? kMaxSweptSums / p_.rows / kPanelWidth * kPanelWidth : kBlockOfB / depth_block_,
-        kPanelWidth);
+    const int max_columns =
+        few_rows ? kMaxSweptSums / kPanelWidth / p_.rows * kPanelWidth : kBlockOfB / depth_block_;
+    column_block_ = block_size(p_.columns, max_columns, kPanelWidth);
     row_block_ = block_size(p_.rows, std::max(kMinRowBlock, kBlockOfA / depth_block_), kTileRows);
   }
 
@@ -181,13 +158,42 @@ class Plan {
 
   std::shared_ptr<PackedMatrix> cached_b() const {
     if (access_ != Access::kPacked || has_small_b() || p_.rows > kMaxRowsToCache) return nullptr;
+    const auto pack = [&] { return std::make_shared<PackedMatrix>(p_.b, p_.depth, p_.columns); };
     return cached<PackedMatrix>({p_.weights, {p_.depth, p_.columns, p_.b.transposed}},
-                                PackedMatrix::bytes(p_.depth, p_.columns), [&] {
-                                  return std::make_shared<PackedMatrix>(p_.b, p_.depth, p_.columns);
-                                });
+                                PackedMatrix::bytes(p_.depth, p_.columns), pack);
   }
 
-  void run_task(const Task& task) const {
+  // A task is one part of the result, for one slice of the depth or one product of the batch.
+  Task task_at(int index, const PartialSums& sums) const {
+    Task task{.a = p_.a,
+              .b = p_.b,
+              .c = p_.c,
+              .epilogue = p_.epilogue,
+              .rows = {0, p_.rows},
+              .columns = {0, p_.columns},
+              .depth = {0, p_.depth}};
+    const int piece = index / parts_;
+    if (slices_ > 1) {
+      task.c = sums.slice(piece);
+      task.depth = part_of(p_.depth, kLanes, piece, slices_);
+      if (piece > 0) task.epilogue = {};
+    } else if (batches_ > 1) {
+      const Cursor cursor(*p_.batch, piece);
+      const int offset = piece * p_.rows * p_.columns;
+      task.a.data += cursor.offset(0);
+      task.b.data += cursor.offset(1);
+      task.c += offset;
+      task.epilogue = p_.epilogue.from(offset, 0);
+    }
+    if (splits_rows_) {
+      task.rows = part_of(p_.rows, kTileRows, index % parts_, parts_);
+    } else {
+      task.columns = part_of(p_.columns, kPanelWidth, index % parts_, parts_);
+    }
+    return task;
+  }
+
+  void run_task(const Task& task, const PackedMatrix* packed_b, float* scratch) const {
     for (int j = task.columns.begin; j < task.columns.end; j += column_block_) {
       int k = task.depth.begin;
       do {
@@ -196,13 +202,19 @@ class Plan {
                     .c_stride = p_.columns};
         // The first block of the depth adds the bias and the addend, and the last one rectifies.
         Epilogue epilogue = task.epilogue;
-        if (k > task.depth.begin) epilogue.bias = nullptr, epilogue.addend = task.c;
+        if (k > task.depth.begin) {
+          epilogue.bias = nullptr;
+          epilogue.addend = task.c;
+        }
         if (k + block.depth < task.depth.end) epilogue.rectifier = Rectifier::kNone;
         const Matrix b = task.b.from(k, j);
-        block.b = task.packed_b != nullptr ? task.packed_b->panels().from(k, j)
-                  : access_ == Access::kPacked
-                      ? pack_panels(b, block.depth, block.columns, task.scratch)
-                      : Panels::in_place(b);
+        if (packed_b != nullptr) {
+          block.b = packed_b->panels().from(k, j);
+        } else if (access_ == Access::kPacked) {
+          block.b = pack_panels(b, block.depth, block.columns, scratch);
+        } else {
+          block.b = Panels::in_place(b);
+        }
         for (int i = task.rows.begin; i < task.rows.end; i += row_block_) {
           block.rows = std::min(row_block_, task.rows.end - i);
           block.a = task.a.from(i, k);
@@ -217,7 +229,7 @@ class Plan {
 
   void multiply(const Block& block, const Matrix& b) const {
     if (access_ == Access::kFewRows) return multiply_few_rows(block, b);
-    if (!block.a.transposed || block.a.stride <= kMaxStrideInPlace ||
+    if (!block.a.transposed || block.a.is_indexed() || block.a.stride <= kMaxStrideInPlace ||
         block.columns < kMinColumnsToPackA) {
       return multiply_block(block);
     }

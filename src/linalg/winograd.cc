@@ -29,8 +29,14 @@ constexpr int kMinPixels = 48;
 // With more tiles, the transform of the filter costs too little to be worth memory in the cache.
 constexpr int kMaxTilesToCache = 1024;
 
-// The rough cost of one tile, for each pair of an input and an output channel.
+// The rough costs of one tile and of the filter's transform, for each pair of an input and an
+// output channel.
 constexpr int kCyclesPerChannelPair = 3;
+constexpr int kFilterCyclesPerChannelPair = 10;
+// Threads share a filter's gradient by groups of channels, and by slices of the tiles up to this
+// many tasks.
+constexpr int kGradientTasks = 8;
+constexpr int kMinBlocksPerSlice = 2;
 
 bool is_enabled = true;
 
@@ -49,14 +55,17 @@ class Filter {
         stride_(plane_stride(inputs_ * round_up(filter.dim(3), kPanelWidth))),
         storage_(kPlanes * stride_) {
     const int outputs = filter.dim(3);
-    parallel_for(ceil_div(outputs, kPanelWidth), inputs_ * 80, [&](int begin, int end) {
-      for (int panel = begin * kPanelWidth; panel < end * kPanelWidth; panel += kPanelWidth) {
-        for (int i = 0; i < inputs_ * 2; ++i) {
-          transform_filter(filter.data() + i / 2 * outputs + panel + i % 2 * kLanes,
-                           inputs_ * outputs, {&storage_[panel * inputs_ + i * kLanes], stride_});
-        }
-      }
-    });
+    parallel_for(ceil_div(outputs, kPanelWidth),
+                 inputs_ * kPanelWidth * kFilterCyclesPerChannelPair, [&](int begin, int end) {
+                   for (int panel = begin * kPanelWidth; panel < end * kPanelWidth;
+                        panel += kPanelWidth) {
+                     for (int i = 0; i < inputs_ * 2; ++i) {
+                       transform_filter(filter.data() + i / 2 * outputs + panel + i % 2 * kLanes,
+                                        inputs_ * outputs,
+                                        {&storage_[panel * inputs_ + i * kLanes], stride_});
+                     }
+                   }
+                 });
   }
 
   Panels panels(int plane) const {
@@ -186,7 +195,8 @@ bool filter_gradient(const Window& window, const float* x, const Tensor& dy, flo
   const int column_groups = ceil_div(outputs, kChannelBlock);
   const int groups = ceil_div(inputs, kChannelBlock) * column_groups;
   const int blocks = ceil_div(tiles.count(), kGradientTileBlock);
-  const int slices = PartialSums::slices_for(std::min(blocks / 2, 8 / groups));
+  const int slices =
+      PartialSums::slices_for(std::min(blocks / kMinBlocksPerSlice, kGradientTasks / groups));
   const PartialSums sums(totals.data(), kPlanes * inputs * row, slices);
   const auto add_slice = [&](int slice, Range rows, Range columns, int thread) {
     const Planes left = workspace.inputs(thread);
@@ -222,7 +232,7 @@ bool filter_gradient(const Window& window, const float* x, const Tensor& dy, flo
   sums.add_up();
 
   const Scratch<bool> not_finite = cleared_flags(1);
-  parallel_for(inputs, 10 * outputs, [&](int begin, int end) {
+  parallel_for(inputs, outputs * kFilterCyclesPerChannelPair, [&](int begin, int end) {
     for (int i = begin; i < end; ++i) {
       for (int j = 0; j < outputs; j += kLanes) {
         if (!transform_filter_gradient({&totals[i * row + j], inputs * row},

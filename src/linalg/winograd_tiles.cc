@@ -85,7 +85,10 @@ void Tiles::for_each_row(Range tiles, FunctionRef<void(const TileRow&)> visit) c
     run.count = std::min(columns_ - run.column / 2, tiles.size() - run.index);
     visit(run);
     run.row += 2;
-    if (run.row >= window_.height.output) run.row = 0, ++run.image;
+    if (run.row >= window_.height.output) {
+      run.row = 0;
+      ++run.image;
+    }
   }
 }
 

@@ -208,6 +208,8 @@ export const rows = [
       [[1, 20, 20, 19], [2, 2, 19, 1], {pad: 'same'}],
       [[1, 12, 12, 21], [7, 7, 21, 1], {pad: 'same'}],
       [[1, 5, 70, 40], [3, 3, 40, 1], {pad: 'same'}],
+      [[1, 20, 20, 4], [3, 2, 4, 1], {pad: 'same'}],
+      [[1, 12, 12, 5], [3, 3, 5, 2], {pad: 'valid'}],
       [[2, 9, 21, 12], [3, 3, 12, 1], {strides: 2, pad: 'same'}],
       [[2, 50, 50, 3], [4, 4, 3, 9], {strides: 3, pad: 'same'}],
       // The last rows of dy see padding alone, so the input's gradient must stop short of them.

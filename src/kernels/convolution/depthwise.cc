@@ -11,6 +11,9 @@
 namespace wasmgrad::depthwise {
 namespace {
 
+// How many times larger than dy an input gradient may be, to be computed as a convolution.
+constexpr int kMaxMirroredGrowth = 4;
+
 // dx += dy * weights, for kVectors vectors of channels in each of `count` pixels.
 template <int kVectors>
 void add_products(float* dx, int dx_step, const float* dy, int dy_step, const float* weights,
@@ -59,6 +62,21 @@ Tensor multiplier_first(const Tensor& x, int multiplier) {
   return transposed(x.reshaped({x.size() / multiplier, multiplier}), {1, 0});
 }
 
+// The input gradient, as one convolution for each index within the multiplier.
+Tensor convolve_mirrored(const Window& mirror, const Tensor& dy, const Tensor& filter) {
+  const int multiplier = filter.dim(-1);
+  const int tap = dy.dim(-1);
+  Tensor dx;
+  for (int m = 0; m < multiplier; ++m) {
+    const Tensor part = extract_box(dy, {mirror.batch, dy.size() / mirror.batch / multiplier},
+                                    {m, {dy.size() / mirror.batch, multiplier}});
+    const Tensor reversed = extract_box(filter, {mirror.taps(), mirror.channels},
+                                        {filter.size() - tap + m, {-tap, multiplier}});
+    dx = convolve(mirror, part, reversed, {.addend = dx ? dx.data() : nullptr}, nullptr);
+  }
+  return dx;
+}
+
 }  // namespace
 
 Tensor convolve(const Window& window, const Tensor& x, const Tensor& filter,
@@ -84,16 +102,14 @@ Tensor convolve(const Window& window, const Tensor& x, const Tensor& filter,
 }
 
 Tensor input_gradient(const Window& window, const Tensor& dy, const Tensor& filter) {
+  const std::optional<Window> mirror = mirrored(window, window.channels);
+  // The mirrored convolution multiplies the padding too, which is most of its work if dy is small.
+  if (mirror &&
+      window.input_shape().product() / kMaxMirroredGrowth <= mirror->input_shape().product()) {
+    return convolve_mirrored(*mirror, dy, filter);
+  }
   const auto& [rank, batch, channels, depth, height, width] = window;
   const int multiplier = filter.dim(-1);
-  const int taps = window.taps();
-  const std::optional<Window> mirror = mirrored(window, channels);
-  // The mirrored convolution multiplies the padding too, which is most of its work if dy is small.
-  if (multiplier == 1 && mirror && window.input_shape().product() / 4 <= dy.size()) {
-    const Tensor reversed =
-        extract_box(filter, {taps, channels}, {(taps - 1) * channels, {-channels, 1}});
-    return convolve(*mirror, dy, reversed, {}, nullptr);
-  }
   Tensor dx = Tensor::uninitialized(DType::kFloat32, window.input_shape());
   const Tensor gradients = multiplier_first(dy, multiplier);
   const Tensor filters = multiplier_first(filter, multiplier);
