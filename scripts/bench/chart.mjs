@@ -2,6 +2,7 @@
 import {digits} from './report.mjs';
 
 const [WIDTH, LEFT, RIGHT, TOP, BAR, GAP] = [680, 190, 50, 52, 13, 8];
+const LEGEND_WIDTH = 160;
 const COLOURS = ['#e8873a', '#1f6feb'];
 
 /** @type {(x: number, y: number, content: string, anchor?: string) => string} */
@@ -34,8 +35,8 @@ export function chart(title, results, series) {
     box(0, 0, WIDTH, height, '#fff'),
     text(8, 18, title),
     ...Object.keys(series).flatMap((legend, i) => [
-      box(LEFT + i * 120, 28, 10, 10, COLOURS[i]),
-      text(LEFT + i * 120 + 15, 37, legend),
+      box(LEFT + i * LEGEND_WIDTH, 28, 10, 10, COLOURS[i]),
+      text(LEFT + i * LEGEND_WIDTH + 15, 37, legend),
     ]),
     ...ticks.flatMap((tick) => [
       box(xOf(tick), TOP - 4, 1, ratios.length * rowHeight, tick === 1 ? '#333' : '#ddd'),

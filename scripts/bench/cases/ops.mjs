@@ -15,21 +15,22 @@ import {timeStep} from '../timing.mjs';
  */
 
 /**
- * Times an op, without copying its result into JavaScript.
  * @param {Input[]} inputs A shape stands for values in [-1, 1).
  * @param {Op} op
- * @param {number} [calls] In one step.
+ * @param {object} [options]
+ * @param {number} [options.calls] How many make one step.
+ * @param {boolean} [options.unread] Leaves out the copy of the result into JavaScript.
  * @returns {Case}
  */
 export const call =
-  (inputs, op, calls = 1) =>
+  (inputs, op, {calls = 1, unread} = {}) =>
   (context) => {
     const tensors = inputs.map((x) => (Array.isArray(x) ? context.uniform(x) : x(context)));
     const step = () => {
       for (let i = 1; i < calls; i++) op(context.tf, ...tensors);
       return op(context.tf, ...tensors);
     };
-    return timeStep(context, step, context.tf.scalar(0));
+    return timeStep(context, step, unread ? context.tf.scalar(0) : undefined);
   };
 
 /** @type {(shape: number[], low: number, high: number) => Input} */
@@ -101,7 +102,7 @@ export const OPS = {
   'op/softmax': call([[512, 512]], (tf, x) => tf.softmax(x)),
   'op/transpose': call([[8, 56, 56, 32]], (tf, x) => tf.transpose(x, [0, 3, 1, 2])),
   'op/resize': call([[1, 480, 640, 3]], (tf, x) => tf.image.resizeBilinear(x, [256, 256])),
-  'tiny/add-100-times': call([[4], [4]], (tf, a, b) => tf.add(a, b), 100),
+  'tiny/add-100-times': call([[4], [4]], (tf, a, b) => tf.add(a, b), {calls: 100}),
 };
 
 /** @type {(name: string) => Case} */

@@ -11,7 +11,7 @@ const TINY_PATIENCE = 3;
 
 /** @type {typeof call} */
 const tiny = (inputs, op) => (context) =>
-  call(inputs, op, TINY_CALLS)({...context, milliseconds: TINY_PATIENCE * context.milliseconds});
+  call(inputs, op, {calls: TINY_CALLS, unread: true})({...context, milliseconds: TINY_PATIENCE * context.milliseconds});
 
 /** @type {Record<string, import('../measure.mjs').Case>} */
 export const SWEEP = {};
@@ -20,7 +20,7 @@ export const SWEEP = {};
 function add(name, inputs, op) {
   const shapes = inputs.filter(Array.isArray).map((shape) => shape.join('×') || 'scalar');
   const row = `${name} ${shapes.join(', ')}`.trim();
-  SWEEP[row] = name.startsWith('tiny/') ? tiny(inputs, op) : call(inputs, op);
+  SWEEP[row] = name.startsWith('tiny/') ? tiny(inputs, op) : call(inputs, op, {unread: true});
 }
 
 /** Integers in [0, count). @type {(shape: number[], count: number) => Input} */

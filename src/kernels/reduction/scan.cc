@@ -57,8 +57,8 @@ Tensor cumsum(const Call& call) {
   return by_parts(call.input(0), [&](const Tensor& x) { return cumulative<false>(x, call); });
 }
 
-// An element's weight is the sum, over the outputs that it is a factor of, of dy times the factors
-// that follow it there.
+// The gradient of x[i] is the product of the factors before it, times a weight. The weight is the
+// sum, over the outputs j that x[i] is a factor of, of dy[j] times the factors between i and j.
 Tensor cumprod_gradient(const Call& call) {
   const Tensor gradient = as_float(call.input("dy"));
   Tensor factors = as_float(call.input("x"));
