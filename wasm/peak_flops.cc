@@ -1,7 +1,7 @@
-// Lets the benchmark measure a core's peak FLOPS: independent multiply-adds, with no loads or stores.
+// Lets the benchmark measure the peak FLOPS of a core: multiply-adds with no loads or stores.
 #include <emscripten/em_macros.h>
 
-#include "linalg/epilogue.h"
+#include "linalg/scheduling.h"
 #include "simd/vec.h"
 
 namespace wasmgrad {

@@ -37,30 +37,28 @@ export const sample = (outputs) =>
   });
 
 /**
- * Times a step that returns tensors, with reading them into JavaScript.
+ * Times a step that returns tensors.
  * @param {Context} context
  * @param {() => Tensor | Tensor[] | Promise<Tensor[]>} step
- * @param {Tensor} [standIn] If given, the timed steps read this instead of their own results. That
- *   still waits for all work, but leaves out a copy that can take longer than a cheap op.
+ * @param {{unread?: boolean}} [options] Whether to leave out copying them into JavaScript.
  * @returns {Promise<Measurement>}
  */
-export async function timeStep({tf, milliseconds, startedAt}, step, standIn) {
-  /** @param {Tensor} [instead] */
-  const run = (instead) => {
+export async function timeStep({tf, milliseconds, startedAt}, step, {unread} = {}) {
+  const run = (reads = true) => {
     /** @param {Tensor | Tensor[]} outputs */
-    const read = (outputs) => {
-      const values = [instead ?? outputs].flat().map((tensor) => tensor.dataSync());
+    const finish = (outputs) => {
+      const values = reads ? [outputs].flat().map((tensor) => tensor.dataSync()) : [];
       tf.engine().endScope();
       return values;
     };
     tf.engine().startScope();
     const outputs = step();
-    return outputs instanceof Promise ? outputs.then(read) : read(outputs);
+    return outputs instanceof Promise ? outputs.then(finish) : finish(outputs);
   };
   const first = await run();
   const firstMs = performance.now() - startedAt;
   const samples = [first, await run()].map(sample);
-  return {ms: await bestTime(milliseconds, () => run(standIn)), firstMs, samples};
+  return {ms: await bestTime(milliseconds, () => run(!unread)), firstMs, samples};
 }
 
 /**

@@ -30,7 +30,7 @@ export const call =
       for (let i = 1; i < calls; i++) op(context.tf, ...tensors);
       return op(context.tf, ...tensors);
     };
-    return timeStep(context, step, unread ? context.tf.scalar(0) : undefined);
+    return timeStep(context, step, {unread});
   };
 
 /** @type {(shape: number[], low: number, high: number) => Input} */

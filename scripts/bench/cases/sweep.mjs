@@ -11,7 +11,10 @@ const TINY_PATIENCE = 3;
 
 /** @type {typeof call} */
 const tiny = (inputs, op) => (context) =>
-  call(inputs, op, {calls: TINY_CALLS, unread: true})({...context, milliseconds: TINY_PATIENCE * context.milliseconds});
+  call(inputs, op, {calls: TINY_CALLS, unread: true})({
+    ...context,
+    milliseconds: TINY_PATIENCE * context.milliseconds,
+  });
 
 /** @type {Record<string, import('../measure.mjs').Case>} */
 export const SWEEP = {};
