@@ -3,7 +3,7 @@
 //
 //   node examples/synth/fit.mjs
 import * as tf from '@tensorflow/tfjs';
-import 'tfjs-backend-wasmgrad';
+import {jit} from 'tfjs-backend-wasmgrad';
 
 const SAMPLE_RATE = 8000;
 const SAMPLES = 2048;
@@ -55,7 +55,8 @@ function loss() {
 }
 
 const optimizer = tf.train.adam(0.05);
-const step = () => /** @type {tf.Scalar} */ (optimizer.minimize(loss, true));
+// The step reads no tensor, so jit can replay it as one call into wasm.
+const step = jit(() => /** @type {tf.Scalar} */ (optimizer.minimize(loss, true)));
 
 const start = performance.now();
 for (let i = 1; i <= STEPS; i++) {
