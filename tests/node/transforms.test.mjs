@@ -164,6 +164,16 @@ describe('checkpoint', () => {
     });
   });
 
+  it('refuses a layer that is built inside it, if that would shift the numbers of a dropout', () => {
+    const slopeThrough = (after) => {
+      const dense = tf.layers.dense({units: 8, useBias: false});
+      return tf.valueAndGrad(checkpoint((x) => after(dense.apply(x))))(tf.ones([1, 1]));
+    };
+    assert.throws(() => slopeThrough((h) => tf.dropout(h, 0.5)), /other random ops.*build it/);
+    const {value, grad} = slopeThrough((h) => h);
+    assertNear(grad.sum(), value.sum().arraySync());
+  });
+
   it('lets batch norm update its statistics once', () => {
     const norm = tf.layers.batchNormalization({momentum: 0.5});
     const block = checkpoint((x) => norm.apply(x, {training: true}));
