@@ -6,6 +6,9 @@ import {start} from './hosts.mjs';
 /** @typedef {Record<string, Measurement[] | undefined>} Row One measurement a round, by contender. */
 /** @typedef {Record<string, Row>} Results */
 
+/** A new process first runs a row for this long, untimed, so that the engine has optimised tfjs. */
+const WARM_UP_MS = 800;
+
 /** As fractions of the largest result, and of the change from the first step to the second. */
 const [TOLERANCE, CHANGE_TOLERANCE] = [5e-3, 0.05];
 
@@ -49,8 +52,11 @@ async function runRound({rows, contenders, milliseconds, fresh, wrongInPeers}, r
       let expected;
       for (const [name, contender] of Object.entries(contenders)) {
         if (contender.only && !contender.only.test(row)) continue;
-        const runner = runners.get(name) ?? (await start(contender));
-        runners.set(name, runner);
+        let runner = runners.get(name);
+        if (!runner) {
+          runners.set(name, (runner = await start(contender)));
+          if (!fresh) await runner.measure({row, milliseconds: WARM_UP_MS});
+        }
         const measurement = await runner.measure({row, milliseconds});
         if ('error' in measurement) {
           report(new SetupError(`${row} failed on ${name}: ${measurement.error}`));

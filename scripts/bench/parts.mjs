@@ -15,7 +15,8 @@ import {best, heap, quotient, speedUp, summary, table, time} from './report.mjs'
  * @property {string[]} rows
  * @property {Record<string, Contender>} contenders Results are compared with the first one's.
  * @property {number} milliseconds For how long a row is repeated in each round.
- * @property {boolean} [fresh] Whether every row gets new processes, as a heap's peak needs.
+ * @property {boolean} [fresh] Whether every row starts in new processes, to measure a first call
+ *   or the peak of the heap.
  * @property {RegExp} [wrongInPeers] The rows whose results are not compared.
  * @property {(results: import('./compare.mjs').Results) => Record<string, string>} report
  *   The tables, by their markers in docs/performance.md.
@@ -190,6 +191,7 @@ export const PARTS = {
       four: ours('node26', {oneCore: true, threads: 4, only: /^one-core/}),
     },
     milliseconds: 700,
+    fresh: true,
     report: (results) => ({
       scaling: table(results, {'Time (ms)': time('ours')}),
       'one core': table(results, {
