@@ -1,4 +1,5 @@
-// Runs clang-format, Prettier, ESLint, tsc and clang-tidy. It needs a build, for the manifest.
+// Checks the layers, and runs clang-format, Prettier, ESLint, tsc and clang-tidy. It needs a build,
+// for the manifest.
 //
 //   --fix     reformat, and check nothing
 //   FILE...   only these files
@@ -8,6 +9,7 @@ import path from 'node:path';
 import {parseArgs} from 'node:util';
 
 import {compileCommandsFolder, writeCompileCommands} from './lib/compile-commands.mjs';
+import {layerProblems, readSources} from './lib/layers.mjs';
 import {configureTree, treeFolder} from './lib/native.mjs';
 import {
   announce,
@@ -111,6 +113,9 @@ await main(async () => {
     await run(npmTool('eslint'), ['--max-warnings=0', ...web]).catch(report);
     await run(npmTool('tsc'), []).catch(report);
   };
-  announce(`clang-format, Prettier${fix ? '' : ', clang-tidy, ESLint, tsc'}`);
+  announce(`clang-format, Prettier${fix ? '' : ', layers, clang-tidy, ESLint, tsc'}`);
+  if (!fix) {
+    for (const problem of layerProblems(readSources(root))) report(new SetupError(problem));
+  }
   await Promise.all([checkCpp(), checkWeb()]);
 });

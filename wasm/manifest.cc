@@ -40,12 +40,13 @@ class ManifestWriter {
  private:
   static const char* boolean(bool value) { return value ? "true" : "false"; }
 
-  [[gnu::noinline]] void write(const char* format, std::initializer_list<MessagePart> parts = {}) {
+  [[gnu::noinline, clang::minsize]] void write(const char* format,
+                                               std::initializer_list<MessagePart> parts = {}) {
     for (const char c : format_message(format, parts)) put_(c);
   }
 
   // Null pointers are left out.
-  [[gnu::noinline]] void write_names(std::span<const char* const> names) {
+  [[gnu::noinline, clang::minsize]] void write_names(std::span<const char* const> names) {
     write("[");
     for (const char* comma = ""; const char* name : names) {
       if (name != nullptr) write(R"({}"{}")", {std::exchange(comma, ","), name});
@@ -89,7 +90,7 @@ class ManifestWriter {
   FunctionRef<void(char)> put_;
 };
 
-[[gnu::noinline]] void write_manifest(FunctionRef<void(char)> put) {
+[[gnu::noinline, clang::minsize]] void write_manifest(FunctionRef<void(char)> put) {
   ManifestWriter(put).write_manifest();
 }
 

@@ -29,14 +29,15 @@ class Attribute {
   double number_or(double fallback) const { return present() ? number() : fallback; }
   int integer() const;
   int integer_or(int fallback) const { return present() ? integer() : fallback; }
-  // False when absent.
+  // An absent flag is false.
   bool flag() const { return number_or(0) != 0; }
 
   // A number reads as a list of one.
   std::span<const double> numbers() const;
   int integer_at(int index) const;
   Dims integers() const;
-  // Exactly `count` integers. A single number is repeated, and so is `fallback` when absent.
+  // Gives exactly `count` integers. A single number is repeated. If the attribute is absent,
+  // `fallback` is.
   Dims integers(int count, int fallback) const;
   // Integers that pass checked_size.
   Shape shape() const;

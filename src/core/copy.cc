@@ -3,13 +3,11 @@
 #include <algorithm>
 #include <cstdint>
 #include <cstdlib>
-#include <cstring>
 
+#include "core/copy_tile.h"
 #include "core/error.h"
 #include "core/iteration.h"
 #include "core/parallel.h"
-#include "core/runs.h"
-#include "core/tile.h"
 #include "simd/vec.h"
 
 namespace wasmgrad {
@@ -18,6 +16,9 @@ namespace {
 constexpr int kSource = 0;
 constexpr int kTarget = 1;
 constexpr size_t kCacheLine = 64;
+// Rough costs, for parallel_for.
+constexpr size_t kBytesPerCycle = 8;
+constexpr int kTileSetupCycles = 50;
 // The source lines that a transposition keeps in the cache from one row to the next.
 constexpr int kTransposedColumns = 64;
 
@@ -37,7 +38,7 @@ int finer_axis(const Dims& strides, int column_stride) {
 
 // The innermost axes of a box, and the extents of the tiles that they are cut into.
 struct Tiling {
-  Tile whole;
+  CopyTile whole;
   int layers;
   int rows;
   int columns;
@@ -75,31 +76,6 @@ Tiling take_tiling(Iteration& axes, int element_bytes) {
 
 }  // namespace
 
-void copy_bytes(std::byte* target, const std::byte* source, size_t bytes) {
-  constexpr size_t kVector = sizeof(ByteVec);
-  constexpr size_t kBulk = 512;
-  if (bytes >= kBulk) {
-    std::memcpy(target, source, bytes);
-  } else if (bytes >= kVector) {
-#pragma clang loop unroll(disable)
-    for (size_t i = 0; i + kVector < bytes; i += kVector) {
-      store(target + i, load<ByteVec>(source + i));
-      asm volatile("");  // Or the compiler turns this loop back into a bulk copy.
-    }
-    store(target + bytes - kVector, load<ByteVec>(source + bytes - kVector));
-  } else if (bytes >= 8) {
-    store(target, load<uint64_t>(source));
-    store(target + bytes - 8, load<uint64_t>(source + bytes - 8));
-  } else if (bytes >= 4) {
-    store(target, load<uint32_t>(source));
-    store(target + bytes - 4, load<uint32_t>(source + bytes - 4));
-  } else if (bytes > 0) {
-    target[0] = source[0];
-    target[bytes / 2] = source[bytes / 2];
-    target[bytes - 1] = source[bytes - 1];
-  }
-}
-
 void copy_box(const Shape& extents, const Tensor& source, const Placement& from,
               const Tensor& target, const Placement& to) {
   if (extents.product() == 0) return;
@@ -110,16 +86,17 @@ void copy_box(const Shape& extents, const Tensor& source, const Placement& from,
 
   const size_t bytes = source.element_bytes();
   const Tiling tiling = take_tiling(outer, source.element_bytes());
-  const Tile& whole = tiling.whole;
+  const CopyTile& whole = tiling.whole;
   const int across = ceil_div(whole.columns.extent, tiling.columns);
   const int down = ceil_div(whole.rows.extent, tiling.rows);
   const int tiles = ceil_div(whole.layers.extent, tiling.layers) * down * across;
   const int cells = tiling.layers * tiling.rows * tiling.columns;
-  const int64_t tile_cycles = int64_t{cells} * (whole.cell_bytes / 8 + 1) + 50;
+  const int64_t tile_cycles =
+      int64_t{cells} * (whole.cell_bytes / kBytesPerCycle + 1) + kTileSetupCycles;
   parallel_for(outer.size() * tiles, tile_cycles, [&](int begin, int end) {
     Cursor cursor(outer, begin / tiles);
     for (int left = end - begin, index = begin % tiles; left > 0; --left) {
-      // Unsigned, since a tensor may pass 2 GiB.
+      // The offsets are unsigned, since a tensor may be larger than 2 GiB.
       size_t read = (from.offset + cursor.offset(kSource)) * bytes;
       size_t write = (to.offset + cursor.offset(kTarget)) * bytes;
       const auto piece = [&](const TileAxis& axis, int number, int extent) {
@@ -128,9 +105,9 @@ void copy_box(const Shape& extents, const Tensor& source, const Placement& from,
         write += static_cast<size_t>(first) * axis.target_step;
         return TileAxis{std::min(extent, axis.extent - first), axis.target_step, axis.source_step};
       };
-      const Tile tile{piece(whole.layers, index / across / down, tiling.layers),
-                      piece(whole.rows, index / across % down, tiling.rows),
-                      piece(whole.columns, index % across, tiling.columns), whole.cell_bytes};
+      const CopyTile tile{piece(whole.layers, index / across / down, tiling.layers),
+                          piece(whole.rows, index / across % down, tiling.rows),
+                          piece(whole.columns, index % across, tiling.columns), whole.cell_bytes};
       copy_tile(target.mutable_data<std::byte>() + write, source.data<std::byte>() + read, tile);
       if (++index < tiles) continue;
       index = 0;

@@ -1,15 +1,11 @@
 // The one strided copy. It depends on the element size alone, so it serves every dtype.
 #pragma once
 
-#include <cstddef>
-
+#include "core/byte_runs.h"
 #include "core/shape.h"
 #include "core/tensor.h"
 
 namespace wasmgrad {
-
-// memcpy for runs that may be short: wasm's own bulk copy is a call into the engine.
-void copy_bytes(std::byte* target, const std::byte* source, size_t bytes);
 
 // Where the elements of a box lie in a tensor, in elements. Strides may be zero or negative.
 struct Placement {

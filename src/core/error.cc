@@ -5,7 +5,6 @@
 #include <cstdint>
 
 #include "core/dtype.h"
-#include "core/shape.h"
 
 namespace wasmgrad {
 namespace {
@@ -26,7 +25,7 @@ void append_digits(uint64_t value) {
   append(static_cast<char>('0' + value % 10));
 }
 
-// Up to six decimals. printf would add 10 KB to the binary for this alone.
+// Writes up to six decimals. printf would add 10 KB to the binary for this alone.
 void append_number(double value) {
   if (std::isnan(value)) return append("NaN");
   if (value < 0) append('-');
@@ -61,9 +60,9 @@ void MessagePart::append_to_message() const {
   if (kind_ == Kind::kNumber) return append_number(number_);
   if (kind_ == Kind::kText) return append(text_);
   append('[');
-  for (int axis = 0; axis < dims_->size(); ++axis) {
-    if (axis > 0) append(',');
-    append_number((*dims_)[axis]);
+  for (size_t i = 0; i < list_.size(); ++i) {
+    if (i > 0) append(',');
+    append_number(list_[i]);
   }
   append(']');
 }

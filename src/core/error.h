@@ -4,11 +4,11 @@
 #include <concepts>
 #include <exception>
 #include <initializer_list>
+#include <span>
 #include <string_view>
 
 namespace wasmgrad {
 
-class Dims;
 enum class DType : unsigned char;
 
 // The text lives in one static buffer, so that an error can be raised with the heap full.
@@ -24,26 +24,29 @@ class Error : public std::exception {
   bool verbatim_;
 };
 
-// One value for a "{}" in a message. Type-erased, to keep the many call sites small.
+// One value for a "{}" in a message. It erases the value's type, which keeps the many call sites
+// small.
 class MessagePart {
  public:
   MessagePart(std::integral auto value) : MessagePart(static_cast<double>(value)) {}
   MessagePart(double value) : kind_(Kind::kNumber), number_(value) {}
   MessagePart(const char* text) : MessagePart(std::string_view(text)) {}
   MessagePart(std::string_view text) : kind_(Kind::kText), text_(text) {}
-  MessagePart(const Dims& dims) : kind_(Kind::kDims), dims_(&dims) {}
+  // A shape, or any other list of ints.
+  template <std::convertible_to<std::span<const int>> List>
+  MessagePart(const List& list) : kind_(Kind::kList), list_(list) {}
   MessagePart(DType dtype);
 
   void append_to_message() const;
 
  private:
-  enum class Kind : unsigned char { kNumber, kText, kDims };
+  enum class Kind : unsigned char { kNumber, kText, kList };
 
   Kind kind_;
   union {
     double number_;
     std::string_view text_;
-    const Dims* dims_;
+    std::span<const int> list_;
   };
 };
 

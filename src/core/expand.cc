@@ -5,15 +5,10 @@
 #include <cstdint>
 
 #include "simd/vec.h"
+#include "core/byte_runs.h"
 
 namespace wasmgrad {
 namespace {
-
-template <typename Element>
-ByteVec splat(const std::byte* element) {
-  using Lanes = Element __attribute__((ext_vector_type(sizeof(ByteVec) / sizeof(Element))));
-  return std::bit_cast<ByteVec>(Lanes(load<Element>(element)));
-}
 
 // Each row of the target repeats one element. The elements lie `step` bytes apart.
 template <typename Element>

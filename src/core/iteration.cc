@@ -11,11 +11,11 @@ void Iteration::collapse() {
       continue;
     }
     const int inner = axis + 1;
-    bool even = inner < extents.size();
-    for (int i = 0; even && i < operands; ++i) {
-      even = strides[i][axis] == int64_t{strides[i][inner]} * extents[inner];
+    bool mergeable = inner < extents.size();
+    for (int i = 0; mergeable && i < operands; ++i) {
+      mergeable = strides[i][axis] == int64_t{strides[i][inner]} * extents[inner];
     }
-    if (even) {
+    if (mergeable) {
       extents[inner] *= extents[axis];
       remove(axis);
     }

@@ -1,5 +1,5 @@
-// Walks a shape while following strided operands: the one loop nest behind broadcasting, strided
-// copies and batches.
+// Visits the positions of a shape, and keeps each strided operand's offset at that position.
+// Broadcasting, strided copies and batched products all use it.
 #pragma once
 
 #include <array>

@@ -20,7 +20,7 @@ void insert_sorted(const Kernel& kernel) {
   registry[slot] = &kernel;
 }
 
-// The linker merges equal literals, so the first test nearly always decides.
+// The linker merges equal string literals, so comparing the pointers nearly always finds a match.
 bool same_name(const char* a, const char* b) {
   return a == b || (a != nullptr && a[0] == b[0] && std::strcmp(a, b) == 0);
 }

@@ -7,7 +7,7 @@
 #include "core/expand.h"
 #include "core/map_tracer.h"
 #include "core/parallel.h"
-#include "core/runs.h"
+#include "core/byte_runs.h"
 
 namespace wasmgrad {
 namespace {

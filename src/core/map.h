@@ -79,7 +79,7 @@ constexpr MapFunction describe(Result (*)(Args...), int cycles) {
     run_blocks<kFunction>(kFunction, std::index_sequence_for<Args...>(), inputs, output, blocks);
   };
   if constexpr (std::is_same_v<Result, Bools>) return {kLoop, DType::kBool, cycles};
-  if constexpr (std::is_same_v<Result, ComplexVec>) return {kLoop, DType::kComplex64, cycles};
+  if constexpr (sizeof(Result) == sizeof(ComplexVec)) return {kLoop, DType::kComplex64, cycles};
   return {kLoop, std::is_same_v<Result, Vec> ? DType::kFloat32 : DType::kInt32, cycles};
 }
 

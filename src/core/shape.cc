@@ -108,13 +108,20 @@ Shape broadcast_shapes(const Shape& a, const Shape& b) {
   return result;
 }
 
+void require_broadcast(const Shape& shape, const Shape& target) {
+  const int offset = target.size() - shape.size();
+  for (int axis = 0; axis < shape.size(); ++axis) {
+    require(offset >= 0 && (shape[axis] == 1 || shape[axis] == target[offset + axis]),
+            "the shape {} cannot be broadcast to {}", shape, target);
+  }
+}
+
 Dims broadcast_strides(const Shape& shape, const Shape& target) {
+  require_broadcast(shape, target);
   const int offset = target.size() - shape.size();
   Dims strides = Dims::filled(target.size(), 0);
   int stride = 1;
   for (int axis = shape.size() - 1; axis >= 0; --axis) {
-    require(offset >= 0 && (shape[axis] == 1 || shape[axis] == target[offset + axis]),
-            "the shape {} cannot be broadcast to {}", shape, target);
     if (shape[axis] != 1) strides[offset + axis] = stride;
     stride *= shape[axis];
   }

@@ -38,7 +38,7 @@ class Dims {
   Dims slice(int first) const { return slice(first, size_); }
   bool operator==(const Dims& other) const;
 
-  // Cannot overflow on any part of a tensor's shape: see checked_size.
+  // The product of any part of a tensor's shape fits an int: see checked_size.
   int product(int first, int last) const;
   int product(int first = 0) const { return product(first, size_); }
 
@@ -64,6 +64,9 @@ int normalize_axis(int axis, int rank);
 
 // The shape that both broadcast to. Throws if there is none.
 Shape broadcast_shapes(const Shape& a, const Shape& b);
+
+// Throws unless `shape` broadcasts to `target`.
+void require_broadcast(const Shape& shape, const Shape& target);
 
 // Strides that read a contiguous `shape` as if broadcast to `target`. Throws if it does not fit.
 Dims broadcast_strides(const Shape& shape, const Shape& target);

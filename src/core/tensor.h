@@ -11,7 +11,7 @@ namespace wasmgrad {
 // A contiguous, row-major view of a whole buffer. Copies share the buffer.
 class Tensor {
  public:
-  // An absent optional input.
+  // No tensor, as for an optional input that was left out. It converts to false.
   Tensor() = default;
   // Throws unless the shape fills the buffer exactly.
   Tensor(BufferRef buffer, DType dtype, const Shape& shape);
@@ -35,7 +35,7 @@ class Tensor {
   const T* data() const {
     return reinterpret_cast<const T*>(buffer_->data());
   }
-  // Only for a tensor that the running kernel has itself allocated.
+  // A kernel may write only to a tensor that it has allocated itself.
   template <typename T = float>
   T* mutable_data() const {
     return reinterpret_cast<T*>(buffer_->data());

@@ -33,6 +33,11 @@ struct WindowAxis {
   Range taps_inside(int o) const;
   // The outputs whose given tap falls inside the input. It may be empty.
   Range outputs_inside(int tap) const;
+  // The outputs whose taps all fall inside the input. If there are none, `end` may lie before
+  // `begin`.
+  Range outputs_unclipped() const {
+    return {outputs_inside(0).begin, outputs_inside(taps - 1).end};
+  }
 };
 
 // Over channels-last data. A 2-D window has a depth of 1.

@@ -8,7 +8,7 @@
 #include "core/copy.h"
 #include "core/expand.h"
 #include "core/parallel.h"
-#include "core/runs.h"
+#include "core/byte_runs.h"
 
 namespace wasmgrad::graph {
 namespace {

@@ -21,7 +21,7 @@ Tensor operand(const Call& call, size_t index, const Shape& output, bool channel
   // tfjs merges a product's batch axes into one, but leaves those of the bias.
   const int merged = x.rank() - output.size() + 1;
   if (merged > 1) x = x.reshaped(Shape{x.shape().product(0, merged)} + x.shape().slice(merged));
-  broadcast_strides(x.shape(), output);
+  require_broadcast(x.shape(), output);
   return x;
 }
 

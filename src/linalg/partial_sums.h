@@ -4,7 +4,7 @@
 #include <bit>
 
 #include "core/buffer.h"
-#include "simd/vec.h"
+#include "simd/accumulate.h"
 
 namespace wasmgrad {
 
@@ -26,12 +26,7 @@ class PartialSums {
   float* slice(int index) const { return index == 0 ? result_ : &others_[(index - 1) * size_]; }
 
   void add_up() const {
-    for (int index = 1; index < slices_; ++index) {
-      const float* terms = slice(index);
-      for (int i = 0; i < size_; i += kLanes) {
-        store_first(result_ + i, load(result_ + i) + load(terms + i), size_ - i);
-      }
-    }
+    for (int index = 1; index < slices_; ++index) add_to(result_, size_, slice(index));
   }
 
  private:

@@ -47,13 +47,17 @@ using Cheap = Cost<8>;
 struct Add : Cheap {
   static Vec value(Vec a, Vec b) { return a + b; }
   static UVec int_value(UVec a, UVec b) { return a + b; }
-  static ComplexVec complex_value(ComplexVec a, ComplexVec b) { return a + b; }
+  static InterleavedComplex complex_value(InterleavedComplex a, InterleavedComplex b) {
+    return a + b;
+  }
 };
 
 struct Sub : Cheap {
   static Vec value(Vec a, Vec b) { return a - b; }
   static UVec int_value(UVec a, UVec b) { return a - b; }
-  static ComplexVec complex_value(ComplexVec a, ComplexVec b) { return a - b; }
+  static InterleavedComplex complex_value(InterleavedComplex a, InterleavedComplex b) {
+    return a - b;
+  }
 };
 
 struct Multiply : Cheap {
@@ -73,7 +77,7 @@ struct MultiplyOrZero : Cheap {
 struct Neg : Cheap {
   static Vec value(Vec x) { return -x; }
   static UVec int_value(UVec x) { return -x; }
-  static ComplexVec complex_value(ComplexVec x) { return {-x.re, -x.im}; }
+  static InterleavedComplex complex_value(InterleavedComplex x) { return -x; }
 };
 
 struct Square : Cheap {

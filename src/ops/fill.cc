@@ -2,8 +2,8 @@
 
 #include <array>
 
+#include "core/byte_runs.h"
 #include "core/copy.h"
-#include "core/runs.h"
 
 namespace wasmgrad {
 namespace {

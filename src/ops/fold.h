@@ -13,6 +13,7 @@
 
 #include "core/tensor.h"
 #include "ops/lines.h"
+#include "simd/fold_row.h"
 #include "simd/vec.h"
 
 namespace wasmgrad {
@@ -57,15 +58,15 @@ class Fold {
     V total() const { return Op::combine(Op::combine(a, b), Op::combine(c, d)); }
   };
 
-  static V load_masked(const uint32_t* x, IVec mask) {
-    return std::bit_cast<V>(select(mask, load<IVec>(x), std::bit_cast<IVec>(V(Op::kIdentity))));
+  static V load_first(const uint32_t* x, int count) {
+    return first_or(count, load<V>(x), V(Op::kIdentity));
   }
 
   static void write(uint32_t* y, V value, int count) {
     store_first(y, std::bit_cast<UVec>(value), count);
   }
 
-  // One transpose serves for four folds across lanes.
+  // Folds four rows at once. A transpose then takes the place of four folds across lanes.
   static void short_rows(const uint32_t* x, uint32_t* y, int groups, int length, int stride) {
     const uint32_t* const end = y + groups * kLanes;
     if (length == 2 && stride == 2) {
@@ -77,11 +78,11 @@ class Fold {
       }
     }
     const int tail = (length - 1) / kLanes * kLanes;
-    const IVec mask = first_lanes(length - tail);
+    const int rest = length - tail;
     for (; y < end; x += kLanes * stride, y += kLanes) {
       const uint32_t* last = x + tail;
-      Four four{load_masked(last, mask), load_masked(last + stride, mask),
-                load_masked(last + 2 * stride, mask), load_masked(last + 3 * stride, mask)};
+      Four four{load_first(last, rest), load_first(last + stride, rest),
+                load_first(last + 2 * stride, rest), load_first(last + 3 * stride, rest)};
 #pragma clang loop unroll(disable)
       for (const uint32_t* at = x; at != last; at += kLanes) four.take(at, stride);
       Vec a = std::bit_cast<Vec>(four.a), b = std::bit_cast<Vec>(four.b);
@@ -93,16 +94,9 @@ class Fold {
   }
 
   static void long_row(const uint32_t* x, uint32_t* y, int length) {
-    Four four;
-#pragma clang loop unroll(disable)
-    for (; length >= kWide; length -= kWide, x += kWide) four.take(x, kLanes);
-    V total = four.total();
-#pragma clang loop unroll(disable)
-    for (; length > 0; length -= kLanes, x += kLanes) {
-      total = Op::combine(total, load_masked(x, first_lanes(length)));
-    }
-    total = Op::combine(total, total.zwxy);
-    write(y, Op::combine(total, total.yxwz), 1);
+    const auto combine = [](V a, V b) { return Op::combine(a, b); };
+    const auto term = [=](int i, int) { return load<V>(x + i); };
+    write(y, fold_row<4>(length, V(Op::kIdentity), combine, term), 1);
   }
 
   static void wide_columns(const uint32_t* x, uint32_t* y, int rows, int stride, int width) {

@@ -9,6 +9,7 @@
 #include "core/parallel.h"
 #include "ops/cast.h"
 #include "ops/fill.h"
+#include "simd/accumulate.h"
 #include "simd/vec.h"
 
 namespace wasmgrad {
@@ -80,21 +81,6 @@ auto gather_loop(size_t bytes) {
     default:
       return RowMover<kAnyLength>::gather;
   }
-}
-
-// Adds term(i) to sum[i]. The term is a vector of the four values from i on, and may read past the
-// end. Integer vectors are unsigned, so that their sums wrap.
-template <typename T>
-[[gnu::always_inline]] inline void add_to(T* sum, int count, const auto& term) {
-  using V = decltype(term(0));
-  int i = 0;
-#pragma clang loop unroll(disable)
-  for (; i + kLanes <= count; i += kLanes) store(sum + i, load<V>(sum + i) + term(i));
-  if (i == count) return;
-  const V last = term(i);
-  sum[i] += last[0];
-  if (count - i > 1) sum[i + 1] += last[1];
-  if (count - i > 2) sum[i + 2] += last[2];
 }
 
 // One thread's share of sum_rows: some consecutive rows of one plane of the table.

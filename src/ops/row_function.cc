@@ -1,5 +1,6 @@
 #include "ops/row_function.h"
 
+#include <algorithm>
 #include <array>
 #include <utility>
 

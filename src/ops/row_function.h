@@ -11,10 +11,8 @@
 // A fold's term gets the offset of a vector, and how many of its lanes lie in the row.
 #pragma once
 
-#include <algorithm>
-
 #include "core/tensor.h"
-#include "simd/math.h"
+#include "simd/fold_row.h"
 #include "simd/vec.h"
 
 namespace wasmgrad {
@@ -25,11 +23,11 @@ class LongRow {
   explicit LongRow(int length) : length_(length) {}
 
   [[gnu::always_inline]] Vec sum(const auto& term) const {
-    return fold(0, [](Vec a, Vec b) { return a + b; }, term);
+    return fold_row<2>(length_, Vec(0), [](Vec a, Vec b) { return a + b; }, term);
   }
   // Skips NaN.
   [[gnu::always_inline]] Vec max(const auto& term) const {
-    return fold(-kInfinity, [](Vec a, Vec b) { return at_least(a, b); }, term);
+    return fold_row<2>(length_, Vec(-kInfinity), [](Vec a, Vec b) { return at_least(a, b); }, term);
   }
 
   [[gnu::always_inline]] void write(float* y, const auto& value) const {
@@ -40,34 +38,6 @@ class LongRow {
   }
 
  private:
-  [[gnu::always_inline]] Vec fold(Vec identity, auto combine, const auto& term) const {
-    constexpr int kWide = 4 * kLanes;
-    constexpr int kSegment = 2048;  // Summed apart, to keep the digits of a long row.
-    const int wide = length_ / kWide * kWide;
-    Vec total = identity;
-    for (int i = 0; i < wide;) {
-      Vec even = identity;
-      Vec odd = identity;
-#pragma clang loop unroll(disable)
-      for (const int end = std::min(wide, i + kSegment); i < end; i += kWide) {
-#pragma clang loop unroll(full)
-        for (int at = 0; at < kWide; at += 2 * kLanes) {
-          [[clang::always_inline]] even = combine(even, term(i + at, kLanes));
-          [[clang::always_inline]] odd = combine(odd, term(i + at + kLanes, kLanes));
-        }
-      }
-      total = combine(total, combine(even, odd));
-    }
-#pragma clang loop unroll(disable)
-    for (int i = wide; i < length_; i += kLanes) {
-      const IVec inside = first_lanes(length_ - i);
-      [[clang::always_inline]] total =
-          combine(total, select(inside, term(i, length_ - i), identity));
-    }
-    total = combine(total, total.zwxy);
-    return combine(total, total.yxwz);
-  }
-
   int length_;
 };
 

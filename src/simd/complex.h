@@ -30,7 +30,11 @@ struct ComplexVec {
   ComplexVec minus_i_times(ComplexVec z) const { return {re + z.im, im - z.re}; }
 };
 
-// In memory the real and imaginary parts alternate. These move four consecutive elements.
+// Four complex numbers as they lie in memory, where the real and imaginary parts alternate. It
+// spares the shuffles of a function that treats both parts alike.
+using InterleavedComplex = float __attribute__((ext_vector_type(2 * kLanes)));
+
+// These move four consecutive elements.
 template <>
 inline ComplexVec load<ComplexVec>(const void* source) {
   const Vec low = load(source);

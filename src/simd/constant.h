@@ -10,7 +10,7 @@
 namespace wasmgrad {
 namespace constant_detail {
 
-// Never written, but not const, or the compiler would turn it back into a literal.
+// It is never written. If it were const, the compiler would turn it back into a literal.
 template <auto kValue>
 inline auto stored = kValue;
 

@@ -32,7 +32,8 @@ struct SplitExp {
   Vec excess;
 };
 
-// Without kExact, the relative error grows with |x|: that serves callers who add 1 to a tiny e^x.
+// Without kExact, the relative error grows with |x|. That is harmless to a caller who subtracts 1
+// from a tiny e^x.
 template <int kBias, bool kExact = true>
 [[gnu::always_inline]] inline SplitExp split_exp(Vec x) {
   constexpr float kLog2E = 1.44269504F;

@@ -5,7 +5,7 @@
 
 namespace wasmgrad {
 
-// NaN where x is, and elsewhere y: a mask of all ones is a NaN.
+// Gives NaN where x is NaN, and y elsewhere. It works because a mask of all ones is a NaN.
 inline Vec with_nans_of(Vec x, Vec y) { return from_bits(bits_of(y) | is_nan(x)); }
 
 // Wasm's own max and min take eight instructions on x86.

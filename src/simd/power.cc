@@ -6,14 +6,14 @@
 namespace wasmgrad {
 namespace {
 
-// For m in [sqrt(1/2), sqrt(2)], to a relative 5e-12.
+// For m in [sqrt(1/2), sqrt(2)], the relative error is 5e-12.
 Wide log2_near_one(Wide m) {
   const Wide s = (m - 1) / (m + 1);
   return s * polynomial<2.885390081792076, 0.9617966724120213, 0.5770837012016592,
                         0.4116673699912473, 0.3408118274260762>(s * s);
 }
 
-// To a relative 5e-11, wherever float32 can tell.
+// The relative error is 5e-11. The argument is clamped far outside the range of float32.
 Wide exp2(Wide x) {
   using Words = uint64_t __attribute__((ext_vector_type(2)));
   constexpr double kBiasedRounder = kWideRounder + 1023;
@@ -34,6 +34,7 @@ IVec is_whole(Vec x) { return __builtin_wasm_trunc_f32x4(x) == x; }
   const auto [octaves, mantissa] = math_detail::split_log(abs(base));
   Vec result = in_double([](Wide n, Wide m, Wide b) { return exp2(b * (n + log2_near_one(m))); },
                          octaves, mantissa, exponent);
+  // What follows is only for a negative base, or for a special value that gave NaN.
   if (!any(bits_of(base) | is_nan(result))) return result;
 
   const IVec is_one = (base == 1) | (exponent == 0) | ((base == -1) & ~is_nan(exponent));
@@ -55,14 +56,14 @@ Vec pow_whole(Vec base, int exponent) {
       base);
 }
 
-IVec pow(IVec a, IVec b) {
+IVec pow(IVec base, IVec exponent) {
   IVec product = 1;
-  UVec square = std::bit_cast<UVec>(a);
-  for (UVec bits = std::bit_cast<UVec>(b); any(bits != 0); bits >>= 1, square *= square) {
+  UVec square = std::bit_cast<UVec>(base);
+  for (UVec bits = std::bit_cast<UVec>(exponent); any(bits != 0); bits >>= 1, square *= square) {
     const UVec next = std::bit_cast<UVec>(product) * square;
     product = select((bits & 1) != 0, std::bit_cast<IVec>(next), product);
   }
-  return product & ((b >= 0) | (a == 1) | (a == -1));
+  return product & ((exponent >= 0) | (base == 1) | (base == -1));
 }
 
 }  // namespace wasmgrad

@@ -8,10 +8,10 @@ namespace wasmgrad {
 
 Vec pow(Vec base, Vec exponent);
 
-// By repeated squaring: quicker than pow for a small exponent.
+// Squares repeatedly, which is quicker than pow for a small exponent.
 Vec pow_whole(Vec base, int exponent);
 
 // Wraps on overflow. A negative power is truncated, so it is 0 unless the base is 1 or -1.
-IVec pow(IVec a, IVec b);
+IVec pow(IVec base, IVec exponent);
 
 }  // namespace wasmgrad

@@ -40,15 +40,15 @@ struct Reduced {
 }
 
 // The C library reduces the rare huge angles, one lane at a time.
-[[gnu::noinline]] Vec redo_huge(Vec y, Vec x, double (*function)(double)) {
+[[gnu::noinline]] Vec recompute_huge_angles(Vec y, Vec x, double (*function)(double)) {
   for (int lane = 0; lane < kLanes; ++lane) {
     if (std::abs(x[lane]) > kMaxReducible) y[lane] = static_cast<float>(function(x[lane]));
   }
   return y;
 }
 
-Vec with_huge(Vec y, Vec x, double (*function)(double)) {
-  return any(abs(x) > kMaxReducible) ? redo_huge(y, x, function) : y;
+Vec with_huge_angles(Vec y, Vec x, double (*function)(double)) {
+  return any(abs(x) > kMaxReducible) ? recompute_huge_angles(y, x, function) : y;
 }
 
 }  // namespace
@@ -56,21 +56,22 @@ Vec with_huge(Vec y, Vec x, double (*function)(double)) {
 Vec sin(Vec x) {
   const Reduced angle = reduce(abs(x));
   const Vec y = select(angle.is_odd(), angle.cos_r, angle.sin_r);
-  return with_huge(times_sign(times_sign(y, std::bit_cast<Vec>(angle.quarters << 30)), x), x,
-                   ::sin);
+  return with_huge_angles(times_sign(times_sign(y, std::bit_cast<Vec>(angle.quarters << 30)), x), x,
+                          ::sin);
 }
 
 Vec cos(Vec x) {
   const Reduced angle = reduce(x);
   const Vec y = select(angle.is_odd(), angle.sin_r, angle.cos_r);
-  return with_huge(times_sign(y, std::bit_cast<Vec>((angle.quarters + 1) << 30)), x, ::cos);
+  return with_huge_angles(times_sign(y, std::bit_cast<Vec>((angle.quarters + 1) << 30)), x, ::cos);
 }
 
 Vec tan(Vec x) {
   const Reduced angle = reduce(abs(x));
   const IVec odd = angle.is_odd();
   const Vec y = select(odd, -angle.cos_r, angle.sin_r) / select(odd, angle.sin_r, angle.cos_r);
-  return with_huge(times_sign(y, x), x, [](double huge) { return ::sin(huge) / ::cos(huge); });
+  return with_huge_angles(times_sign(y, x), x,
+                          [](double huge) { return ::sin(huge) / ::cos(huge); });
 }
 
 }  // namespace wasmgrad

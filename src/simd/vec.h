@@ -81,7 +81,7 @@ inline ByteVec mask_bytes(IVec a, IVec b, IVec c, IVec d) {
   return -std::bit_cast<ByteVec>(__builtin_wasm_narrow_s_i8x16_i16x8(low, high));
 }
 
-// One instruction each. If either lane is NaN they return x: so a NaN in x propagates, and a NaN
+// Each is one instruction. If either lane is NaN they return x, so a NaN in x propagates, and a NaN
 // in the bound is skipped.
 inline Vec at_least(Vec x, Vec bound) { return __builtin_wasm_pmax_f32x4(x, bound); }
 inline Vec at_most(Vec x, Vec bound) { return __builtin_wasm_pmin_f32x4(x, bound); }

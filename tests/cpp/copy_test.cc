@@ -8,7 +8,7 @@
 #include <random>
 #include <vector>
 
-#include "core/runs.h"
+#include "core/byte_runs.h"
 
 namespace wasmgrad {
 namespace {
@@ -110,7 +110,7 @@ TEST_CASE("runs of every size class are copied and filled up to their ends, and 
     const Tensor source = sampler.noise(DType::kBool, 2 * step);
     Bytes copied(2 * step);
     Bytes filled(2 * step);
-    const Runs runs{length, 2, step, step};
+    const ByteRuns runs{length, 2, step, step};
     copy_runs(copied.data(), source.data<std::byte>(), runs);
     fill_runs(filled.data(), ByteVec(7), runs);
     int wrong = 0;

@@ -4,7 +4,7 @@
 namespace wasmgrad {
 namespace {
 
-// A whole block of bools is one vector, so these skip the widening that Bools would do.
+// A whole block of bools fits one vector, so this loop does not widen them to 32-bit lanes.
 template <auto kFunction, size_t... kInput>
 void bool_blocks(const Stream* inputs, std::byte* output, int blocks) {
   static_assert(sizeof(ByteVec) == kBlock);

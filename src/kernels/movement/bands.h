@@ -4,8 +4,8 @@
 
 #include <cstddef>
 
+#include "core/byte_runs.h"
 #include "core/function_ref.h"
-#include "core/runs.h"
 #include "core/tensor.h"
 
 namespace wasmgrad {

@@ -2,8 +2,8 @@
 
 #include <cstdint>
 
+#include "core/byte_runs.h"
 #include "core/error.h"
-#include "core/runs.h"
 
 namespace wasmgrad {
 

@@ -33,7 +33,7 @@ struct BatchNorm {
 
   Tensor parameter(const Tensor& given, float fallback = 0) const {
     if (!given) return Tensor::scalar(fallback);
-    broadcast_strides(given.shape(), x.shape());
+    require_broadcast(given.shape(), x.shape());
     return as_float(given);
   }
 

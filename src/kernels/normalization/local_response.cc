@@ -7,16 +7,12 @@
 #include "core/map.h"
 #include "core/parallel.h"
 #include "ops/cast.h"
+#include "ops/elementwise.h"
+#include "simd/accumulate.h"
 #include "simd/power.h"
 
 namespace wasmgrad {
 namespace {
-
-// Works in whole vectors, from the front, so `source` may lie later in `target`.
-void add_into(float* target, const float* source, int count) {
-#pragma clang loop unroll(disable)
-  for (int i = 0; i < count; i += kLanes) store(target + i, load(target + i) + load(source + i));
-}
 
 void copy_floats(float* target, const float* source, int count) {
   copy_bytes(reinterpret_cast<std::byte*>(target), reinterpret_cast<const std::byte*>(source),
@@ -29,10 +25,10 @@ void copy_floats(float* target, const float* source, int count) {
 void slide(float* sums, float* runs, int count, int radius) {
   copy_floats(sums, runs, count);
   for (int run = 1, covered = 1; radius > 0; radius /= 2) {
-    add_into(runs, runs + run, count - run);
+    add_to(runs, count - run, runs + run);
     run *= 2;
     if (radius % 2 == 0) continue;
-    add_into(sums, runs + covered, count - covered);
+    add_to(sums, count - covered, runs + covered);
     covered += run;
   }
 }
@@ -71,7 +67,6 @@ Tensor window_sum(const Tensor& x, const Call& call) {
   return y;
 }
 
-Vec square(Vec x) { return x * x; }
 Vec affine(Vec x, Vec slope, Vec bias) { return madd(x, slope, bias); }
 Vec over_power(Vec x, Vec norm, Vec beta) { return x * pow(norm, -beta); }
 Vec over_root(Vec x, Vec norm) { return x / sqrt(norm); }
@@ -93,7 +88,7 @@ struct Response {
         beta(call.attribute("beta").number_or(0.5)) {
     const Tensor slope = scalar(alpha);
     const Tensor bias = scalar(call.attribute("bias").number_or(1));
-    const Tensor energy = window_sum(map(kMapped<square>, {&x}), call);
+    const Tensor energy = window_sum(apply<functor::Square>(x), call);
     norm = map(kMapped<affine>, {&energy, &slope, &bias});
   }
 

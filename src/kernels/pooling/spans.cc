@@ -23,7 +23,7 @@ void walk_rows(const Window& window, int begin, int end, FunctionRef<void(const 
   const auto& [rank, batch, channels, depth, height, width] = window;
   const int row_size = width.input * channels;
   const int plane_size = height.input * row_size;
-  const Range unclipped{width.outputs_inside(0).begin, width.outputs_inside(width.taps - 1).end};
+  const Range unclipped = width.outputs_unclipped();
   Span span{.channels = channels,
             .planes = {0, step_of(depth, depth.dilation, plane_size)},
             .rows = {0, step_of(height, height.dilation, row_size)},

@@ -1,3 +1,4 @@
+// Chooses whole rows of a ragged tensor.
 #include <cstdint>
 #include <numeric>
 #include <span>
@@ -10,7 +11,6 @@
 namespace wasmgrad {
 namespace {
 
-// tfjs's specs pin the messages.
 void check_gather(const Tensor& values, const Tensor& indices, std::span<const Tensor> levels) {
   require_dtype(indices, DType::kInt32, "indices");
   require_verbatim(values.rank() > 0, "params.rank must be nonzero");

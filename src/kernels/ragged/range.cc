@@ -1,4 +1,4 @@
-// One arithmetic progression per row.
+// RaggedRange, which makes one arithmetic progression per row, and the kernel behind its gradient.
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
@@ -16,7 +16,6 @@ double value_for(const Tensor& x, int row) {
   return x.data()[row];
 }
 
-// tfjs's specs pin the messages.
 int row_count(const Call& call) {
   int rows = -1;
   for (const char* name : {"starts", "limits", "deltas"}) {
@@ -66,8 +65,8 @@ Tensors ragged_range(const Call& call) {
   return {splits, values};
 }
 
-// For each item of a ragged axis, its row and its position in that row: the factors of a start and
-// a delta in RaggedRange's gradient.
+// Gives each item of a ragged axis its row, and its position in that row. RaggedRange's gradient
+// needs both, since the item is starts[row] + position * deltas[row].
 Tensors ragged_coordinates(const Call& call) {
   const Tensor& splits = call.input(0);
   const int count = checked_last_split(splits);

@@ -8,7 +8,7 @@
 
 namespace wasmgrad {
 
-// Checks everything but the upper end, which it returns. tfjs's specs pin the messages.
+// Checks everything but the upper end, which it returns.
 inline int checked_last_split(const Tensor& splits) {
   require_dtype(splits, DType::kInt32, "row splits");
   require_rank(splits, 1, "row splits");

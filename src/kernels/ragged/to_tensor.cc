@@ -106,7 +106,7 @@ class RaggedAxes {
 
   std::span<const Tensor> tensors_;
   Dims types_;
-  Dims counts_;  // Of the outermost rows, and then of each level's items.
+  Dims counts_;  // The number of outermost rows, and then of the items at each level.
 };
 
 // A dimension of -1 takes its natural length, and a scalar -1 stands for all of them.
@@ -128,21 +128,21 @@ Shape dense_shape(const Tensor& requested, const Shape& bounds, const Shape& ele
 Tensor ragged_to_tensor(const Call& call) {
   require(call.inputs().size() > 3, "rowPartitionTensors must not be empty");
   const Tensor& values = call.input(1);
-  const Tensor& background = call.input(2);
+  const Tensor& default_value = call.input(2);
   require(values.rank() > 0, "values must have rank 1 or more");
-  require_dtype(background, values.dtype(), "defaultValue");
+  require_dtype(default_value, values.dtype(), "defaultValue");
   const RaggedAxes axes(call.inputs().subspan(3), call.attribute("rowPartitionTypes").integers(),
                         values.dim(0));
   require(axes.size() > 0, "FIRST_DIM_SIZE needs a partition after it");
   const Shape element = values.shape().slice(1);
-  broadcast_strides(background.shape(), element);
+  require_broadcast(default_value.shape(), element);
   const Shape shape = dense_shape(call.input(0), axes.bounds(), element);
   if (checked_size(shape) == 0) return Tensor::zeros(values.dtype(), shape);
 
   const Tensor slots = axes.slots(shape);
   const RowSelection selection{slots.data<int>(), slots.size(), shape.product(0, axes.size() + 1),
                                element.product()};
-  return overwrite_rows(background, values, selection, shape);
+  return overwrite_rows(default_value, values, selection, shape);
 }
 
 constexpr Kernel kKernels[] = {

@@ -7,6 +7,7 @@
 #include "core/kernel.h"
 #include "ops/cast.h"
 #include "ops/lines.h"
+#include "simd/fold_row.h"
 #include "simd/vec.h"
 
 namespace wasmgrad {
@@ -107,9 +108,8 @@ class Search {
 #pragma clang loop unroll(full)
       for (int v = 0; v < 4; ++v) best[v] = larger(best[v], read(block + v * kLanes));
     }
-    V top = larger(larger(best[0], best[1]), larger(best[2], best[3]));
-    top = larger(top, top.zwxy);
-    top = larger(top, top.yxwz);
+    const V top = fold_lanes(larger(larger(best[0], best[1]), larger(best[2], best[3])),
+                             [](V a, V b) { return larger(a, b); });
 #pragma clang loop unroll(disable)
     for (int i = 0; i < length; i += 2 * kLanes) {
       const int first = std::min(i, length - 2 * kLanes);

@@ -1,3 +1,4 @@
+// Gives each empty row of a sparse tensor one entry.
 #include <algorithm>
 #include <cstdint>
 #include <utility>
@@ -8,7 +9,7 @@
 namespace wasmgrad {
 namespace {
 
-// How many entries each row has. tfjs's specs pin the messages.
+// How many entries each row has.
 Tensor row_lengths(const Tensor& indices, int rows) {
   require(rows >= 0, "denseShape starts with the negative dimension {}", rows);
   require(rows > 0 || indices.dim(0) == 0, "denseShape has no rows, but indices.shape[0] = {}",
@@ -28,15 +29,15 @@ Tensor row_lengths(const Tensor& indices, int rows) {
 Tensors fill_empty_rows(const Call& call) {
   const Tensor& indices = call.input(0);
   const Tensor& values = call.input(1);
-  const Tensor& background = call.input(3);
+  const Tensor& default_value = call.input(3);
   require_rank(indices, 2, "indices");
   const int count = indices.dim(0);
   const int depth = indices.dim(1);
   require(depth > 0, "indices must have at least one coordinate");
   require_shape(values, {count}, "values");
   require_shape(call.input(2), {depth}, "denseShape");
-  require_rank(background, 0, "defaultValue");
-  require_dtype(background, values.dtype(), "defaultValue");
+  require_rank(default_value, 0, "defaultValue");
+  require_dtype(default_value, values.dtype(), "defaultValue");
   const int rows = *call.input(2).data<int>();
 
   const Tensor lengths = row_lengths(indices, rows);
@@ -45,7 +46,7 @@ Tensors fill_empty_rows(const Call& call) {
   const Tensor filled = Tensor::zeros(DType::kInt32, {total, depth});
   const Tensor was_empty = Tensor::uninitialized(DType::kBool, {rows});
   const Tensor places = Tensor::uninitialized(DType::kInt32, {count});
-  // Each row's length gives way to the place of its next entry.
+  // Replaces each row's length with the place where its next entry goes.
   for (int row = 0, start = 0; row < rows; ++row) {
     const int length = std::exchange(next[row], start);
     was_empty.mutable_data<bool>()[row] = length == 0;
@@ -58,7 +59,7 @@ Tensors fill_empty_rows(const Call& call) {
 #pragma clang loop vectorize(disable) unroll(disable)
     for (int j = 0; j < depth; ++j) filled.mutable_data<int>()[place * depth + j] = point[j];
   }
-  return {filled, overwrite_rows(background, values, leading_rows(places, {total}), {total}),
+  return {filled, overwrite_rows(default_value, values, leading_rows(places, {total}), {total}),
           was_empty, places};
 }
 

@@ -1,3 +1,4 @@
+// Gives the entries of a sparse tensor their coordinates in another shape.
 #include <algorithm>
 #include <cstdint>
 
@@ -21,24 +22,24 @@ int64_t dense_size(const Shape& shape) {
   return empty ? 0 : nonzero_product;
 }
 
-// Resolves a dimension of -1, and checks the size. tfjs's specs pin parts of the messages.
+// Resolves a dimension of -1, and checks the size. tfjs's specs compare parts of the messages.
 Shape resolved(Shape shape, int64_t size) {
-  int* free = nullptr;
+  int* unknown = nullptr;
   for (int& dimension : shape) {
     if (dimension != -1) continue;
-    require(free == nullptr, "only one output dimension may be -1");
-    free = &dimension;
+    require(unknown == nullptr, "only one output dimension may be -1");
+    unknown = &dimension;
     dimension = 1;
   }
   const int64_t known = dense_size(shape);
-  if (free == nullptr) {
+  if (unknown == nullptr) {
     require(known == size, "Input to reshape is a tensor with {} dense values, but {} has {}", size,
             shape, known);
     return shape;
   }
   require(known > 0, "-1 cannot be resolved unless all specified input sizes are non-zero");
   require(size % known == 0, "the dense size {} is not a multiple of {}", size, known);
-  *free = checked_dimension(size / known);
+  *unknown = checked_dimension(size / known);
   return shape;
 }
 

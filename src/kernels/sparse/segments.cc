@@ -12,7 +12,7 @@ namespace wasmgrad {
 namespace {
 
 // Checks the indices and ids for data of this shape, and returns the shape of the result. tfjs's
-// specs pin the messages, and which of two faults is reported.
+// specs depend on the order of the checks.
 Shape reduced_shape(const Call& call, Shape shape) {
   const Tensor& indices = call.input(1);
   require(!shape.empty(), "data must have rank 1 or more");
@@ -37,7 +37,7 @@ Shape reduced_shape(const Call& call, Shape shape) {
   return shape;
 }
 
-// In place, so `rows` must be the running kernel's own.
+// Divides in place, so the running kernel must have allocated `rows`.
 void divide_by_lengths(const Tensor& rows, const Tensor& segment_ids) {
   const int inner = rows.shape().product(1);
   for_each_segment(segment_ids, [&](int id, int begin, int end) {

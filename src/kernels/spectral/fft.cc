@@ -13,9 +13,11 @@ namespace {
 // Calls body(index, work) for `count` transforms of about this length, each with scratch memory.
 void for_each_transform(int count, int length, int64_t work_size,
                         FunctionRef<void(int, ComplexVec*)> body) {
-  // A lone item stays on the calling thread.
+  // A single transform runs on the calling thread, and needs scratch memory only there.
   const Scratch<ComplexVec> work(work_size * (count > 1 ? thread_count() : 1));
-  const int64_t cycles = int64_t{length} * std::bit_width(static_cast<unsigned>(length)) + 50;
+  constexpr int kSetupCycles = 50;
+  const int64_t cycles =
+      int64_t{length} * std::bit_width(static_cast<unsigned>(length)) + kSetupCycles;
   parallel_for(count, cycles, [&](int begin, int end, int thread) {
     for (int index = begin; index < end; ++index) body(index, work.data() + work_size * thread);
   });
@@ -31,7 +33,8 @@ void transform_smooth(Complex* target, const Complex* source, int rows, int leng
   });
 }
 
-// For at least 4 elements. The target may be the source only if they are a multiple of 4.
+// target = source * factors * scale. The count must be at least 4, and a multiple of 4 if the
+// target is the source.
 void multiply(Complex* target, const Complex* source, const Complex* factors, int count,
               float scale) {
   for (int next = 0; next < count; next += kLanes) {

@@ -1,4 +1,4 @@
-// Stockham's passes, which go from one array to another and need no reordering at the end.
+// The Stockham algorithm: each pass goes from one array to another, so no reordering is needed.
 // Exchanging the real and imaginary parts before and after a transform gives the inverse one.
 #include "kernels/spectral/smooth_fft.h"
 
@@ -13,6 +13,7 @@
 namespace wasmgrad {
 namespace {
 
+// From this length on, one row can fill the lanes with its four interleaved quarters.
 constexpr int kShortestQuartered = kLanes * kLanes;
 
 // Each butterfly is the transform of its own length, in place.
@@ -37,7 +38,7 @@ constexpr int kShortestQuartered = kLanes * kLanes;
 }
 
 [[gnu::always_inline]] inline void butterfly(std::array<ComplexVec, 5>& z) {
-  // Of one fifth and two fifths of a turn.
+  // The cosines and sines of one fifth and two fifths of a turn.
   constexpr float kCos1 = 0.30901699437494742F;
   constexpr float kCos2 = -0.80901699437494742F;
   constexpr float kSin1 = 0.95105651629515357F;
@@ -89,7 +90,8 @@ ComplexVec on_exit(ComplexVec z, bool inverse, float length) {
 }  // namespace
 
 Scratch<Complex> roots_of_unity(int n) {
-  // Two nested recurrences: their error in double precision stays far below a float's.
+  // Each root is a coarse root times a fine one. Both come from repeated multiplication in double
+  // precision, whose error stays far below that of a float.
   constexpr int kFine = 64;
   struct Root {
     double re;
@@ -125,6 +127,7 @@ bool SmoothFft::supports(int length) {
 
 int SmoothFft::fast_length(int64_t least) {
   int64_t best = INT64_MAX;
+  // Each of these is a multiple of 4 with no prime factor above 5, and stays so when it is doubled.
   for (int64_t length : {16, 20, 24, 36, 60, 100}) {
     while (length < least) length *= 2;
     best = std::min(best, length);

@@ -1,11 +1,11 @@
-#include "core/tile.h"
+#include "core/copy_tile.h"
 
 #include <algorithm>
 #include <array>
 #include <bit>
 #include <utility>
 
-#include "core/runs.h"
+#include "core/byte_runs.h"
 #include "simd/vec.h"
 
 namespace wasmgrad {
@@ -38,7 +38,8 @@ void transpose_strip(std::byte* target, ptrdiff_t target_step, const std::byte* 
   move_tile(last);
 }
 
-// For at least 2 rows, adjacent in the source, and at least 4 columns, adjacent in the target.
+// Needs at least 2 rows that are adjacent in the source, and at least 4 columns that are adjacent
+// in the target.
 void transpose_plane(std::byte* target, const std::byte* source, TileAxis rows, TileAxis columns) {
   const int height = std::min(rows.extent, kLanes);
   auto* strip = transpose_strip<4>;
@@ -50,7 +51,7 @@ void transpose_plane(std::byte* target, const std::byte* source, TileAxis rows, 
   }
 }
 
-// Weaves 2 or 3 lines of at least 4 words into one, as from colour planes to pixels.
+// Interleaves 2 or 3 lines of at least 4 words, as when colour planes become pixels.
 template <int kLines>
 void interleave(std::byte* target, const std::byte* source, TileAxis rows, TileAxis columns) {
   const int length = rows.extent;
@@ -81,6 +82,8 @@ void interleave(std::byte* target, const std::byte* source, TileAxis rows, TileA
 // Source lines at a multiple of this many bytes share a few sets of the cache, and evict each other
 // before all the rows have read them. So they are first gathered, each in one go.
 constexpr ptrdiff_t kAliasingStep = 1024;
+// A tile with fewer rows or columns than this is not worth gathering.
+constexpr int kMinGatheredExtent = 16;
 
 [[gnu::noinline]] void transpose_gathered(std::byte* target, const std::byte* source, TileAxis rows,
                                           TileAxis columns) {
@@ -112,18 +115,18 @@ void reverse_words(std::byte* target, const std::byte* source, int count) {
 // The routine for a layer that is a transposition of words, or else null.
 using Transposer = void (*)(std::byte*, const std::byte*, TileAxis, TileAxis);
 
-Transposer transposer_for(const Tile& tile) {
+Transposer transposer_for(const CopyTile& tile) {
   const auto& [layers, rows, columns, cell_bytes] = tile;
   if (cell_bytes != kWord || rows.source_step != kWord || columns.target_step != kWord ||
       rows.extent < 2 || columns.extent < 2) {
     return nullptr;
   }
-  if (columns.source_step == 0 && columns.extent >= kShortLoop)
-    return nullptr;  // Fills are quicker.
+  // A long row of one repeated word is quicker to fill.
+  if (columns.source_step == 0 && columns.extent >= kShortLoop) return nullptr;
   if (columns.extent >= kLanes) {
-    const bool aliases = columns.source_step % kAliasingStep == 0 && rows.extent >= 16 &&
-                         columns.extent >= 16 &&
-                         rows.extent * columns.extent <= kBlockBytes / kWord;
+    const bool aliases =
+        columns.source_step % kAliasingStep == 0 && rows.extent >= kMinGatheredExtent &&
+        columns.extent >= kMinGatheredExtent && rows.extent * columns.extent <= kBlockBytes / kWord;
     return aliases ? transpose_gathered : transpose_plane;
   }
   if (rows.extent < kLanes || rows.target_step != columns.extent * kWord) return nullptr;
@@ -131,7 +134,7 @@ Transposer transposer_for(const Tile& tile) {
 }
 
 // Whether each row is one cell, repeated to make a run.
-bool repeats_cell(const Tile& tile) {
+bool repeats_cell(const CopyTile& tile) {
   return tile.columns.source_step == 0 && tile.cell_bytes <= 8 &&
          std::has_single_bit(tile.cell_bytes) &&
          tile.columns.target_step == static_cast<ptrdiff_t>(tile.cell_bytes);
@@ -139,26 +142,26 @@ bool repeats_cell(const Tile& tile) {
 
 }  // namespace
 
-void copy_tile(std::byte* target, const std::byte* source, Tile tile) {
+void copy_tile(std::byte* target, const std::byte* source, CopyTile tile) {
   auto& [layers, rows, columns, cell_bytes] = tile;
   if (const Transposer transposer = transposer_for(tile)) {
     return along(layers, target, source,
                  [&](auto* to, auto* from) { transposer(to, from, rows, columns); });
   }
   if (repeats_cell(tile) && rows.source_step == 0) {
-    const Runs runs{columns.extent * cell_bytes, rows.extent, rows.target_step};
+    const ByteRuns runs{columns.extent * cell_bytes, rows.extent, rows.target_step};
     return along(layers, target, source,
                  [&](auto* to, auto* from) { fill_runs(to, pattern_of(from, cell_bytes), runs); });
   }
 
-  // The order is free within the cache, so a long axis goes innermost.
+  // A tile fits the cache in any order, so a long axis can go innermost.
   for (TileAxis* outer : {&rows, &layers}) {
     if (columns.extent < kShortLoop && outer->extent > columns.extent) std::swap(*outer, columns);
   }
   const bool fills = repeats_cell(tile);
   const bool reverses = cell_bytes == kWord && columns.target_step == kWord &&
                         columns.source_step == -kWord && columns.extent >= kLanes;
-  const Runs cells{cell_bytes, columns.extent, columns.target_step, columns.source_step};
+  const ByteRuns cells{cell_bytes, columns.extent, columns.target_step, columns.source_step};
   const auto copy_row = [&](std::byte* to, const std::byte* from) {
     if (fills) return fill_runs(to, pattern_of(from, cell_bytes), {columns.extent * cell_bytes});
     if (reverses) return reverse_words(to, from, columns.extent);

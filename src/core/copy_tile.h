@@ -12,13 +12,13 @@ struct TileAxis {
 };
 
 // A grid of cells, each a run of bytes. It should be small enough to stay in the L1 cache.
-struct Tile {
+struct CopyTile {
   TileAxis layers;
   TileAxis rows;
   TileAxis columns;
   size_t cell_bytes;
 };
 
-void copy_tile(std::byte* target, const std::byte* source, Tile tile);
+void copy_tile(std::byte* target, const std::byte* source, CopyTile tile);
 
 }  // namespace wasmgrad

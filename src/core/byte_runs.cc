@@ -1,4 +1,4 @@
-#include "core/runs.h"
+#include "core/byte_runs.h"
 
 #include <algorithm>
 #include <bit>
@@ -13,9 +13,10 @@ namespace {
 constexpr size_t kVector = sizeof(ByteVec);
 // wasm's bulk copy and fill are calls into the engine, and pay off from here on.
 constexpr size_t kBulkBytes = 1024;
+// From this length on, one run is shared among threads.
 constexpr size_t kSharedBytes = 128 << 10;
 
-// The two kinds of source.
+// A source is either memory or a repeated pattern.
 struct Memory {
   const std::byte* data;
 
@@ -40,7 +41,7 @@ struct Pattern {
   void write_bulk(std::byte* target, size_t begin, size_t end) const;
 };
 
-// For more than two vectors. The last pair steps back to overlap its neighbour.
+// Moves a run that is longer than two vectors. The last pair steps back to overlap its neighbour.
 template <typename Source>
 [[gnu::always_inline]] inline void move_vectors(std::byte* target, const Source& source,
                                                 size_t bytes) {
@@ -54,7 +55,7 @@ template <typename Source>
 #pragma clang loop unroll(disable)
   for (size_t at = 0; at < last; at += 2 * kVector) {
     move_pair(at);
-    asm volatile("");  // Or the compiler turns this loop back into a bulk copy.
+    asm volatile("");  // Keeps the compiler from turning this loop into a bulk copy.
   }
   move_pair(last);
 }
@@ -87,7 +88,8 @@ void move_bulk(std::byte* target, const Source& source, size_t bytes) {
 }
 
 template <typename Source>
-[[gnu::always_inline]] inline void move_runs(std::byte* target, Source source, const Runs runs) {
+[[gnu::always_inline]] inline void move_runs(std::byte* target, Source source,
+                                             const ByteRuns runs) {
   const size_t bytes = runs.bytes;
   const auto each_run = [&](const auto& move) __attribute__((always_inline)) {
 #pragma clang loop unroll(disable) vectorize(disable)
@@ -96,7 +98,7 @@ template <typename Source>
       source.advance(runs.source_step);
     }
   };
-  // A run of one word, or else of two that may overlap.
+  // Moves each run as one word, or else as two that may overlap.
   const auto by_words = [&]<typename Word>(Word) __attribute__((always_inline)) {
     const size_t last = bytes - sizeof(Word);
     if (last == 0) return each_run([&] { store(target, source.template read<Word>(0)); });
@@ -118,19 +120,22 @@ template <typename Source>
 
 }  // namespace
 
-void copy_runs(std::byte* target, const std::byte* source, const Runs& runs) {
+void copy_runs(std::byte* target, const std::byte* source, const ByteRuns& runs) {
   move_runs(target, Memory{source}, runs);
 }
 
-ByteVec pattern_of(const void* element, size_t bytes) {
-  using Halves = uint64_t __attribute__((ext_vector_type(2)));
-  if (bytes == 8) return std::bit_cast<ByteVec>(Halves(load<uint64_t>(element)));
-  if (bytes == 4) return std::bit_cast<ByteVec>(UVec(load<uint32_t>(element)));
-  if (bytes == 2) return std::bit_cast<ByteVec>(UVec(load<uint16_t>(element) * 0x10001U));
-  return ByteVec(load<uint8_t>(element));
+void copy_bytes(std::byte* target, const std::byte* source, size_t bytes) {
+  move_runs(target, Memory{source}, {bytes});
 }
 
-void fill_runs(std::byte* target, ByteVec pattern, const Runs& runs) {
+ByteVec pattern_of(const void* element, size_t bytes) {
+  const auto* data = static_cast<const std::byte*>(element);
+  if (bytes == 8) return splat<uint64_t>(data);
+  if (bytes == 4) return splat<uint32_t>(data);
+  return bytes == 2 ? splat<uint16_t>(data) : splat<uint8_t>(data);
+}
+
+void fill_runs(std::byte* target, ByteVec pattern, const ByteRuns& runs) {
   move_runs(target, Pattern{pattern}, runs);
 }
 
