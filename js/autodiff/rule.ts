@@ -1,25 +1,25 @@
-// The form of a row in the gradient table, and the helpers that rows share.
+// The form of a rule in the gradient table, and the helpers that rules share.
 import {engine, util} from '@tensorflow/tfjs-core';
 import type {DataType, NamedAttrMap, NamedTensorMap, Tensor} from '@tensorflow/tfjs-core';
 
 import {alias} from './alias.js';
 
-/** What a row knows about the forward call. An array's tensors are named '0', '1' and so on. */
+/** What a rule knows about the forward call. An array's tensors are named '0', '1' and so on. */
 export interface Backward<Attrs> {
   /** The gradient of the first output. */
   readonly dy: Tensor;
   /** The gradients of all outputs; zeros where one is unused. */
   readonly dys: readonly Tensor[];
-  /** The inputs that the row saves. An optional input that was left out is undefined. */
+  /** The inputs that the rule saves. An optional input that was left out is undefined. */
   readonly saved: Readonly<Record<string, Tensor>>;
-  /** The first output, if the row saves its outputs. It is differentiable. */
+  /** The first output, if the rule saves its outputs. It is differentiable. */
   readonly y: Tensor;
   readonly ys: readonly Tensor[];
   /** Of every input that was given. */
   readonly shapes: Readonly<Record<string, number[]>>;
   readonly attrs: Attrs;
   /**
-   * True while a higher order is being recorded. A row must then run only kernels that have rows
+   * True while a higher order is being recorded. A rule must then run only kernels that have rules
    * themselves, which the fused gradient kernels need not.
    */
   readonly recording: boolean;
@@ -41,12 +41,12 @@ export interface Rule<Attrs = never> {
   gradients(backward: Backward<Attrs>): Gradients;
 }
 
-/** Rows by kernel name. */
+/** Rules by kernel name. */
 export type Rules = Record<string, Rule>;
 
-/** Gives a row the type of its attributes. */
-export function rule<Attrs = object>(row: Rule<Attrs>): Rule {
-  return row;
+/** Gives a rule the type of its attributes. */
+export function rule<Attrs = object>(typed: Rule<Attrs>): Rule {
+  return typed;
 }
 
 /** For steps, comparisons and indices. */

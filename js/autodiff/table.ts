@@ -1,4 +1,4 @@
-// The gradient table: one row per kernel.
+// The gradient table: one rule per kernel.
 import type {Rules} from './rule.js';
 import {binaryRules} from './rules/binary.js';
 import {complexRules} from './rules/complex.js';

@@ -1,4 +1,4 @@
-// The row of a product with a fused bias and activation, from the row of the product.
+// The rule of a product with a fused bias and activation, from the rule of the product.
 import {util} from '@tensorflow/tfjs-core';
 import type {Tensor} from '@tensorflow/tfjs-core';
 
@@ -33,7 +33,7 @@ function aligned(shape: number[], {rank}: Tensor, {dataFormat}: FusedAttrs): num
   return dataFormat === 'NCHW' && shape.length === 1 ? [shape[0], 1, 1] : shape;
 }
 
-/** Runs the activation's own row, on the sum before it, which the forward kernel did not keep. */
+/** Runs the activation's own rule, on the sum before it, which the forward kernel did not keep. */
 function throughActivation(
   kernelName: string,
   activation: string,

@@ -44,7 +44,7 @@ interface WarpAttrs {
 /** From the gradients of the sample points' y and x, each [items, height, width], to the input's. */
 type Chain = (byY: Tensor, byX: Tensor, placement: Tensor, imageShape: number[]) => Tensor;
 
-/** Rows for a kernel whose input `placement` says where it samples, and for its adjoint. */
+/** Rules for a kernel whose input `placement` says where it samples, and for its adjoint. */
 function warp(name: string, placement: string, others: string[], chain: Chain): Rules {
   const adjoint = `${name}Grad`;
   /** The gradient of dy . warp(image). Each slope is constant along its own axis. */

@@ -1,4 +1,4 @@
-// Moving data is linear, so each gradient is the adjoint kernel, which has a row of its own.
+// Moving data is linear, so each gradient is the adjoint kernel, which has a rule of its own.
 import {tensor1d, util} from '@tensorflow/tfjs-core';
 import type {Tensor} from '@tensorflow/tfjs-core';
 
@@ -23,7 +23,7 @@ const MAX_SUMMED_AXES = 7;
 const toList = (indices: Indices): number[] =>
   typeof indices === 'number' ? [indices] : Array.from(indices);
 
-/** The row of a kernel with one input, whose adjoint takes the same attributes. */
+/** The rule of a kernel with one input, whose adjoint takes the same attributes. */
 function adjoint(name: string, input = 'x', adjointInput = input): Rule {
   return rule({
     gradients: ({dy, attrs}) => ({[input]: () => kernel(name, {[adjointInput]: dy}, attrs)}),

@@ -1,4 +1,4 @@
-// Each row calls a fused kernel, whose formula it spells out in differentiable ops for higher orders.
+// Each rule calls a fused kernel, whose formula it spells out in differentiable ops for higher orders.
 import {add, div, exp, mul, neg, pow, rsqrt, square, sub, sum} from '@tensorflow/tfjs-core';
 import type {Tensor} from '@tensorflow/tfjs-core';
 

@@ -5,7 +5,7 @@ import {isDifferentiable, kernel, reshaped, rule, sumTo, ZERO} from '../rule.js'
 import type {Gradients, Rules} from '../rule.js';
 import {erased} from './indexing.js';
 
-/** The rows of a segment reduction and of its adjoint. */
+/** The rules of a segment reduction and of its adjoint. */
 function segmentRules(name: string): Rules {
   const savesInputs = ['indices', 'segmentIds'];
   return {
