@@ -4,8 +4,8 @@
 #include <array>
 #include <cstdint>
 
-#include "simd/vec.h"
 #include "core/byte_runs.h"
+#include "simd/vec.h"
 
 namespace wasmgrad {
 namespace {

@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <cstdint>
 
+#include "core/byte_runs.h"
 #include "core/copy.h"
 #include "core/expand.h"
 #include "core/map_tracer.h"
 #include "core/parallel.h"
-#include "core/byte_runs.h"
 
 namespace wasmgrad {
 namespace {

@@ -5,10 +5,10 @@
 #include <numeric>
 #include <utility>
 
+#include "core/byte_runs.h"
 #include "core/copy.h"
 #include "core/expand.h"
 #include "core/parallel.h"
-#include "core/byte_runs.h"
 
 namespace wasmgrad::graph {
 namespace {
