@@ -34,16 +34,18 @@ export class StringTable {
     call: (table: StringTable) => TensorInfo | TensorInfo[],
   ): TensorInfo | TensorInfo[] {
     const table = new StringTable(backend);
-    const storages = Object.values(inputs).flatMap((input) =>
-      input?.dataId ? backend.storage(input.dataId) : [],
-    );
-    const texts = [...new Set(storages)].filter(({strings}) => strings);
+    const distinct = new Set<Storage>();
+    for (const input of Object.values(inputs)) {
+      const storage = input?.dataId && backend.storage(input.dataId);
+      if (storage?.strings) distinct.add(storage);
+    }
+    const texts = [...distinct];
     const results: TensorInfo[] = [];
     try {
       if (COMPARING.test(kernelName)) table.numberByRank(texts);
       else table.numberInOrder(texts);
       const outputs = call(table);
-      const natives = [outputs].flat();
+      const natives = Array.isArray(outputs) ? outputs : [outputs];
       for (const {dataId} of natives) table.temporaries.push(backend.storage(dataId));
       for (const output of natives) results.push(table.resolve(output));
       return Array.isArray(outputs) ? results : results[0];
