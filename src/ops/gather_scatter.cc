@@ -157,7 +157,8 @@ class LongSums {
 
   void after_block(int begin, int end) {
     // Each block starts its sample elsewhere, so that no repeating pattern of indices escapes it.
-    for (int item = end - 1 - begin / kBlockItems % kSampleStep; item >= begin; item -= kSampleStep) {
+    for (int item = end - 1 - begin / kBlockItems % kSampleStep; item >= begin;
+         item -= kSampleStep) {
       const unsigned row = band_.indices[item] - band_.first_row;
       if (row < band_.rows && ++rows_[row].samples == kSamplesPerMove) move(row);
     }

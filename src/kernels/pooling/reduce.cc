@@ -112,7 +112,8 @@ template <typename Op, int kVectors>
           }
         }
         left -= piece;
-        if (!Op::kIsLongSum || (room -= piece) > 0) continue;
+        room -= piece;
+        if (!Op::kIsLongSum || room > 0) continue;
         for (int v = 0; v < kVectors; ++v) long_sums[v].add(std::exchange(totals[v], 0));
         room = kMaxFloatTerms;
       }
