@@ -1,7 +1,7 @@
 // Trains in a Web Worker, so that the page stays responsive on any backend. One worker serves one
 // choice of backend, for any number of runs.
 import * as tf from '@tensorflow/tfjs';
-import {backendInfo, setThreadsCount} from 'tfjs-backend-wasmgrad';
+import {backendInfo, jit, setThreadsCount} from 'tfjs-backend-wasmgrad';
 
 import {SIDE, unpackDigits} from '../mnist/digits.mjs';
 import {createModel, toExamples} from '../mnist/model.mjs';
@@ -14,7 +14,7 @@ const STEPS_PER_TEST = 250;
 const REPORT_MS = 100;
 const STEPS_IN_MEAN = 25;
 
-// tfjs seeds its weights, batches and dropout from Math.random. With this, every run is the same.
+// tfjs draws its seeds from Math.random. With this, every run starts from the same weights.
 let seed = 1;
 Math.random = () => (seed = (seed * 48271) % 0x7fffffff) / 0x7fffffff;
 
@@ -87,7 +87,7 @@ async function train(run: number, totalSteps: number): Promise<void> {
   model?.optimizer.dispose();
   model?.dispose();
   seed = 1;
-  model = createModel();
+  model = tf.getBackend() === 'wasmgrad' ? jit(createModel()) : createModel();
   model.compile({optimizer: tf.train.adam(0.003), loss: 'categoricalCrossentropy'});
   tell({kind: 'status', text: `Training with ${describeBackend()}`, finished: false});
 

@@ -54,13 +54,11 @@ printAccuracy('Before', model);
 
 const variables = tf.trainable(model);
 const optimizer = tf.train.adam(0.001);
-/** @type {(images: tf.Tensor, labels: tf.Tensor) => tf.Scalar | null} */
-const step = (images, labels) =>
-  optimizer.minimize(
-    () => tf.losses.softmaxCrossEntropy(labels, logitsOf(model, images)),
-    true,
-    variables,
-  );
+const step = tf.jit((/** @type {tf.Tensor} */ images, /** @type {tf.Tensor} */ labels) => {
+  const loss = () =>
+    /** @type {tf.Scalar} */ (tf.losses.softmaxCrossEntropy(labels, logitsOf(model, images)));
+  return /** @type {tf.Scalar} */ (optimizer.minimize(loss, true, variables));
+});
 
 // The digits are sorted by label. Steps of a large prime mix them, the same way in every run.
 const pick = (/** @type {number} */ i) => training[(i * 3469) % training.length];
@@ -70,7 +68,7 @@ for (let i = 0; i < STEPS; i++) {
       Array.from({length: BATCH_SIZE}, (_, j) => pick(i * BATCH_SIZE + j)),
     );
     const loss = step(images, labels);
-    if (i % 20 === 0) console.log(`Step ${i}: loss ${loss?.dataSync()[0].toFixed(3)}`);
+    if (i % 20 === 0) console.log(`Step ${i}: loss ${loss.dataSync()[0].toFixed(3)}`);
   });
 }
 printAccuracy(`After training ${variables.length} weights`, model);

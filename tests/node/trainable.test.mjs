@@ -129,6 +129,36 @@ describe('trainable', () => {
     assert.throws(() => trainable(model), /disposed/);
   });
 
+  it('trains in a jitted step, which is replayed and honours StopGradient', async (t) => {
+    const model = await heldSquare(t);
+    const variables = trainable(model);
+    const optimizer = tf.train.sgd(0.5);
+    let runs = 0;
+    const step = tf.jit((x) => {
+      runs++;
+      optimizer.minimize(() => model.predict(x).sum(), false, variables);
+    });
+    // The gradient is w, so each step halves it.
+    for (let i = 0; i < 8; i++) step(tf.ones([2]));
+    assert.deepEqual(variables[0].arraySync(), [2 / 256, -3 / 256]);
+    assert.ok(runs <= 4, tf.jit.explain(step));
+  });
+
+  it('is seen by a jitted model that has already run, and by its saves', async (t) => {
+    const model = tf.jit(await line(t));
+    for (let i = 0; i < 5; i++) assert.equal(atTen(model), 10);
+    const variables = trainable(model);
+    tf.train.sgd(0.25).minimize(() => missAtOne(model), false, variables);
+    for (let i = 0; i < 5; i++) assert.equal(atTen(model), 32);
+
+    variables[0].assign(tf.tensor([[4]]));
+    const runs = t.mock.method(model.executor, 'execute');
+    assert.equal(atTen(model), 42);
+    assert.equal(runs.mock.callCount(), 0, tf.jit.explain(model));
+    const saved = await model.save(tf.io.withSaveHandler(async (artifacts) => artifacts));
+    assert.equal(atTen(tf.loadGraphModelSync(saved)), 42);
+  });
+
   it('refuses other arguments, and then has changed nothing', async (t) => {
     assert.throws(() => trainable(tf.sequential()), /loadGraphModel/);
     assert.throws(() => trainable(), /loadGraphModel/);
