@@ -77,14 +77,4 @@ Tensor reduce(const Reducer& reducer, const Tensor& x, const ReductionPlan& plan
 
 Tensor sum(const Tensor& x, const ReductionPlan& plan) { return reduce(kSum, x, plan); }
 
-Tensor sum_to(const Tensor& x, const Shape& shape) {
-  const Dims strides = broadcast_strides(shape, x.shape());
-  const int added = x.rank() - shape.size();
-  Dims axes;
-  for (int axis = 0; axis < strides.size(); ++axis) {
-    if (axis < added || shape[axis - added] == 1) axes.push_back(axis);
-  }
-  return sum(x, axes, false).reshaped(shape);
-}
-
 }  // namespace wasmgrad

@@ -56,7 +56,4 @@ inline Tensor sum(const Tensor& x, const Dims& axes, bool keep_dims) {
   return sum(x, ReductionPlan(x.shape(), axes, keep_dims));
 }
 
-// The adjoint of broadcasting: sums x over the axes along which `shape` was stretched.
-Tensor sum_to(const Tensor& x, const Shape& shape);
-
 }  // namespace wasmgrad

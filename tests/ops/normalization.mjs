@@ -138,18 +138,6 @@ export const rows = [
     ],
   },
   {
-    kernel: 'FusedBatchNormGrad',
-    sample(random) {
-      const {inputs, attrs} = sampleBatchNorm(random, 1);
-      const input = random.pick(['x', 'mean', 'variance', 'scale'].filter((name) => inputs[name]));
-      return {inputs: {...inputs, dy: random.floats(inputs.x.shape)}, attrs: {...attrs, input}};
-    },
-    reference: (inputs, {input, ...attrs}) =>
-      pulledBack((at) => batchNorm({...inputs, [input]: at}, attrs), inputs[input], inputs.dy),
-    bad: [{inputs: {dy: ones(2), x: ones(3), mean: ones(), variance: ones()}, error: /dy must/}],
-    noGradient: FUSED,
-  },
-  {
     kernel: 'LRN',
     sample: (random) => ({
       inputs: {x: random.floats(random.shape(1, 4))},

@@ -1,10 +1,24 @@
-// Each rule calls a fused kernel, whose formula it spells out in differentiable ops for higher orders.
-import {add, div, exp, mul, neg, pow, rsqrt, square, sub, sum} from '@tensorflow/tfjs-core';
+// Most of these rules call one gradient kernel, and spell its formula out for higher orders.
+import {
+  add,
+  broadcast_util,
+  div,
+  exp,
+  mul,
+  neg,
+  pow,
+  rsqrt,
+  scalar,
+  square,
+  sub,
+  sum,
+  util,
+} from '@tensorflow/tfjs-core';
 import type {Tensor} from '@tensorflow/tfjs-core';
 
 import {DEFAULT_BATCH_NORM_EPSILON} from '../../generated/manifest.js';
 import {kernel, rule, sumTo} from '../rule.js';
-import type {Gradients, Rules} from '../rule.js';
+import type {Backward, Gradients, Rules} from '../rule.js';
 
 interface LocalResponse {
   depthRadius?: number;
@@ -23,37 +37,43 @@ function localResponseGradient(dy: Tensor, x: Tensor, attrs: LocalResponse): Ten
   return sub(direct, mul(mul(x, shares), 2 * alpha * beta));
 }
 
-/** For each input but the offset, dy times the slope of every output. */
-function batchNormTerms(
-  dy: Tensor,
-  saved: Record<string, Tensor>,
-  epsilon = DEFAULT_BATCH_NORM_EPSILON,
-): Gradients {
-  const inverse = rsqrt(add(saved.variance, epsilon));
-  const unscaled = mul(dy, inverse);
-  const dx = 'scale' in saved ? mul(unscaled, saved.scale) : unscaled;
-  const deviation = sub(saved.x, saved.mean);
+/** Computes a value at the first call only. */
+function once(compute: () => Tensor): () => Tensor {
+  let value: Tensor | undefined;
+  return () => (value ??= compute());
+}
+
+/**
+ * The gradients of the parameters all come from two sums over each channel. They are ordinary
+ * kernels, so they have any order, and jit fuses them with their neighbours.
+ */
+function batchNormGradients({
+  dy,
+  saved,
+  shapes,
+  attrs,
+}: Backward<{varianceEpsilon?: number}>): Gradients {
+  const times = (a: Tensor, b: Tensor): Tensor => kernel('Multiply', {a, b});
+  const {x, mean, variance} = saved;
+  const inverse = rsqrt(add(variance, scalar(attrs.varianceEpsilon ?? DEFAULT_BATCH_NORM_EPSILON)));
+  const factor = 'scale' in saved ? times(inverse, saved.scale) : inverse;
+  const channels = broadcast_util.assertAndGetBroadcastShape(mean.shape, factor.shape);
+  const total = once(() => sumTo(dy, channels));
+  const covariance = once(() => sumTo(times(kernel('Sub', {a: x, b: mean}), dy), channels));
+  const byScale = once(() => times(covariance(), inverse));
   return {
-    x: () => dx,
-    mean: () => neg(dx),
-    variance: () => mul(mul(dx, deviation), mul(square(inverse), -0.5)),
-    scale: () => mul(unscaled, deviation),
+    x: () => times(dy, factor),
+    mean: () => neg(sumTo(times(total(), factor), shapes.mean)),
+    variance: () => mul(sumTo(times(times(byScale(), factor), inverse), shapes.variance), -0.5),
+    scale: () => sumTo(byScale(), shapes.scale),
+    offset: () => (util.arraysEqual(shapes.offset, channels) ? total() : sumTo(dy, shapes.offset)),
   };
 }
 
 export const normalizationRules: Rules = {
   FusedBatchNorm: rule<{varianceEpsilon?: number}>({
     savesInputs: ['x', 'mean', 'variance', 'scale'],
-    gradients({dy, saved, shapes, attrs: {varianceEpsilon}, recording}) {
-      const gradients: Gradients = {offset: () => sumTo(dy, shapes.offset)};
-      for (const input in saved) {
-        gradients[input] = () =>
-          recording
-            ? sumTo(batchNormTerms(dy, saved, varianceEpsilon)[input](), shapes[input])
-            : kernel('FusedBatchNormGrad', {dy, ...saved}, {varianceEpsilon, input});
-      }
-      return gradients;
-    },
+    gradients: batchNormGradients,
   }),
   LogSoftmax: rule<{axis?: number}>({
     savesOutputs: true,
