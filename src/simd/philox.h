@@ -22,21 +22,24 @@ inline std::array<UVec, 2> multiply_wide(UVec a, UVec b) {
   return {__builtin_shufflevector(first, second, 1, 3, 5, 7), a * b};
 }
 
-// The random blocks for these counters, under the key.
-inline PhiloxBlocks philox(PhiloxBlocks block, std::array<uint32_t, 2> key) {
+// Turns counters into random blocks, under the key. Each round waits for the one before, so two
+// sets of blocks run side by side.
+inline void philox(std::array<PhiloxBlocks, 2>& sets, std::array<uint32_t, 2> key) {
   constexpr int kRounds = 10;
-  const UVec multipliers[] = {0xd2511f53, 0xcd9e8d57};
-  const UVec key_steps[] = {0x9e3779b9, 0xbb67ae85};
-  UVec keys[] = {key[0], key[1]};
+  // They are read from memory, because V8 would rebuild a literal vector in every round.
+  static const volatile uint32_t words[] = {0xd2511f53, 0xcd9e8d57};
+  const UVec multipliers[] = {uint32_t{words[0]}, uint32_t{words[1]}};
 #pragma clang loop unroll(disable)
   for (int round = 0; round < kRounds; ++round) {
-    const auto [high0, low0] = multiply_wide(block[0], multipliers[0]);
-    const auto [high1, low1] = multiply_wide(block[2], multipliers[1]);
-    block = {high1 ^ block[1] ^ keys[0], low1, high0 ^ block[3] ^ keys[1], low0};
-    keys[0] += key_steps[0];
-    keys[1] += key_steps[1];
+#pragma clang loop unroll(full)
+    for (PhiloxBlocks& block : sets) {
+      const auto [high0, low0] = multiply_wide(block[0], multipliers[0]);
+      const auto [high1, low1] = multiply_wide(block[2], multipliers[1]);
+      block = {high1 ^ block[1] ^ key[0], low1, high0 ^ block[3] ^ key[1], low0};
+    }
+    key[0] += 0x9e3779b9;
+    key[1] += 0xbb67ae85;
   }
-  return block;
 }
 
 }  // namespace wasmgrad

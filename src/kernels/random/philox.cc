@@ -14,30 +14,42 @@
 namespace wasmgrad {
 namespace {
 
-constexpr int kGroup = 4 * kLanes;
-constexpr int kCyclesPerGroup = 100;
-
 // Lane i of the four vectors holds the numbers of one block.
 using Group = std::array<Vec, 4>;
+constexpr int kGroupSize = 4 * kLanes;
+constexpr int kCyclesPerPair = 150;
+
+Group to_uniform(const PhiloxBlocks& blocks) {
+  Group numbers;
+  // A float holds the upper 24 bits exactly.
+  for (int i = 0; i < 4; ++i) {
+    numbers[i] = to_float(std::bit_cast<IVec>(blocks[i] >> 8)) * constant<0x1p-24F>();
+  }
+  return numbers;
+}
+
+void store_group(float* target, Group numbers, int count) {
+  transpose(numbers[0], numbers[1], numbers[2], numbers[3]);
+  if (count >= kGroupSize) return store(target, numbers);
+  for (int i = 0; i < count; ++i) target[i] = numbers[i / kLanes][i % kLanes];
+}
 
 // `transform` turns each group from uniform numbers in [0, 1) into the distribution.
 Tensor draw(const Call& call, FunctionRef<void(Group&)> transform) {
   require_shape(call.input("state"), {4}, "state");
   const auto state = load<std::array<uint32_t, 4>>(call.input("state").data());
   Tensor y = Tensor::uninitialized(DType::kFloat32, call.attribute("shape").shape());
-  parallel_for(ceil_div(y.size(), kGroup), kCyclesPerGroup, [&](int begin, int end) {
-    for (int group = begin; group < end; ++group) {
-      const UVec positions = UVec{0, 1, 2, 3} + static_cast<uint32_t>(group * kLanes);
-      const PhiloxBlocks blocks = philox({positions, 0, state[2], state[3]}, {state[0], state[1]});
-      Group numbers;
-      // A float holds the upper 24 bits exactly.
-      for (int i = 0; i < 4; ++i)
-        numbers[i] = to_float(std::bit_cast<IVec>(blocks[i] >> 8)) * 0x1p-24F;
-      transform(numbers);
-      transpose(numbers[0], numbers[1], numbers[2], numbers[3]);
-      const int left = y.size() - group * kGroup;
-      for (int i = 0; i < 4 && i * kLanes < left; ++i) {
-        store_first(y.mutable_data() + group * kGroup + i * kLanes, numbers[i], left - i * kLanes);
+  parallel_for(ceil_div(y.size(), 2 * kGroupSize), kCyclesPerPair, [&](int begin, int end) {
+    for (int pair = begin; pair < end; ++pair) {
+      const UVec positions = UVec{0, 1, 2, 3} + static_cast<uint32_t>(pair * 2 * kLanes);
+      std::array<PhiloxBlocks, 2> sets = {
+          {{positions, 0, state[2], state[3]}, {positions + kLanes, 0, state[2], state[3]}}};
+      philox(sets, {state[0], state[1]});
+      for (int half = 0; half < 2; ++half) {
+        const int first = (2 * pair + half) * kGroupSize;
+        Group numbers = to_uniform(sets[half]);
+        transform(numbers);
+        store_group(y.mutable_data() + first, numbers, y.size() - first);
       }
     }
   });
