@@ -63,6 +63,8 @@ struct Node {
   // Equal lists are stored once, like Dims.
   std::span<const Attribute> attributes;
   MapFunction function{};
+  // The name of a map that is no single kernel's.
+  const char* label = nullptr;
   Chain* chain = nullptr;
 
   bool is_map() const { return function.loop != nullptr; }

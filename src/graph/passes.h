@@ -20,9 +20,12 @@ void optimize(Graph& graph, Passes passes);
 void fold_constants(Graph& graph);
 void merge_equal_nodes(Graph& graph);
 void remove_dead_nodes(Graph& graph);
+void fold_into_weights(Graph& graph);
+void stack_recurrent_terms(Graph& graph);
 void fuse_epilogues(Graph& graph);
 void lower_to_maps(Graph& graph);
 void forward_broadcasts(Graph& graph);
+void merge_compounds(Graph& graph);
 void fuse_chains(Graph& graph);
 
 }  // namespace wasmgrad::graph

@@ -125,7 +125,8 @@ class Fuser {
     std::array<int, Chain::kMaxSteps> uses_inside{};
     for (const int map : group.maps) {
       const Node& node = graph_.nodes[map];
-      Chain::Step step{.name = node.kernel->name, .function = node.function};
+      Chain::Step step{.name = node.label != nullptr ? node.label : node.kernel->name,
+                       .function = node.function};
       for (const Operand input : node.inputs) {
         const int source = step_of(group, input);
         if (source != kNone) ++uses_inside[source];

@@ -15,11 +15,11 @@ constexpr std::array<std::pair<std::string_view, std::string_view>, 4> kActivati
 
 class EpilogueFuser {
  public:
-  explicit EpilogueFuser(Graph& graph) : graph_(graph), products_(graph) {}
+  explicit EpilogueFuser(Graph& graph) : graph_(graph), sole_uses_(graph) {}
 
   void run() {
     for (Node& node : graph_.nodes) {
-      if (node.calls("Add")) {
+      if (node.calls("Add") || (node.calls("AddN") && node.inputs.size() == 2)) {
         // The later product is tried first, since the earlier one then stays where it is.
         const int later = static_cast<int>(node.inputs[1].value > node.inputs[0].value);
         if (!absorb_addition(node, later)) absorb_addition(node, 1 - later);
@@ -33,7 +33,7 @@ class EpilogueFuser {
 
  private:
   bool absorb_addition(Node& add, int side) {
-    Node* product = products_.feeding(add, side);
+    Node* product = sole_uses_.product_feeding(add, side);
     if (product == nullptr) return false;
     const Operand term = add.inputs[1 - side];
     Node fused = as_fused_product(graph_, *product);
@@ -49,7 +49,7 @@ class EpilogueFuser {
   }
 
   void absorb_activation(Node& node, std::string_view activation) {
-    Node* product = products_.feeding(node, 0);
+    Node* product = sole_uses_.product_feeding(node, 0);
     const Operand slope = node.input("alpha");
     if (product == nullptr || (slope && !is_per_channel(graph_, slope, node, *product))) return;
     const std::vector<double> name(activation.begin(), activation.end());
@@ -64,7 +64,7 @@ class EpilogueFuser {
   }
 
   Graph& graph_;
-  OpenProducts products_;
+  SoleUses sole_uses_;
 };
 
 }  // namespace

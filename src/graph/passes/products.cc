@@ -25,11 +25,14 @@ bool is_all_float(const Graph& graph, const Node& node) {
 
 }  // namespace
 
+bool is_product(const Graph& graph, const Node& node) {
+  return fused_form_of(node) != nullptr && is_all_float(graph, node) &&
+         graph[node.outputs[0]].size > 0 && !node.attribute("dataFormat").equals("NCHW");
+}
+
 bool is_linear_product(const Graph& graph, const Node& node) {
   const Attribute& activation = node.attribute("activation");
-  return fused_form_of(node) != nullptr && is_all_float(graph, node) &&
-         graph[node.outputs[0]].size > 0 && !node.attribute("dataFormat").equals("NCHW") &&
-         (!activation.present() || activation.equals("linear"));
+  return is_product(graph, node) && (!activation.present() || activation.equals("linear"));
 }
 
 Node as_fused_product(Graph& graph, const Node& product) {
@@ -50,14 +53,18 @@ void replace_pair(Node& product, Node& consumer, Node fused) {
   product.kernel = nullptr;
 }
 
-Node* OpenProducts::feeding(const Node& node, int input) const {
+Node* SoleUses::producer_of(Operand x) const {
+  // A value that the pass itself has added has no entry.
+  const bool is_sole_use = x.value < std::ssize(producers_) && use_counts_[x.value] == 1;
+  return is_sole_use && producers_[x.value] != kNone ? &graph_.nodes[producers_[x.value]] : nullptr;
+}
+
+Node* SoleUses::product_feeding(const Node& node, int input) const {
   const Operand x = node.inputs[input];
-  if (x.value >= std::ssize(producers_) || producers_[x.value] == kNone) return nullptr;
-  Node& producer = graph_.nodes[producers_[x.value]];
-  const bool is_open = use_counts_[x.value] == 1 &&
-                       graph_[x].size == graph_[node.outputs[0]].size &&
-                       is_all_float(graph_, node) && is_linear_product(graph_, producer);
-  return is_open ? &producer : nullptr;
+  Node* producer = producer_of(x);
+  const bool is_open = producer != nullptr && graph_[x].size == graph_[node.outputs[0]].size &&
+                       is_all_float(graph_, node) && is_linear_product(graph_, *producer);
+  return is_open ? producer : nullptr;
 }
 
 }  // namespace wasmgrad::graph

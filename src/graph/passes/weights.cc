@@ -1,0 +1,134 @@
+// Folds what surrounds a product into its constant weights: a scale, a shift or a batch norm after
+// it, and zero padding before a convolution.
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "graph/passes.h"
+#include "graph/passes/products.h"
+#include "ops/elementwise.h"
+#include "ops/fill.h"
+
+namespace wasmgrad::graph {
+namespace {
+
+bool holds_only(const Tensor& x, bool (*condition)(float)) {
+  return std::all_of(x.data(), x.data() + x.size(), condition);
+}
+
+bool is_finite(float x) { return std::isfinite(x); }
+bool is_normal(float x) { return std::isnormal(x); }
+
+class WeightFolder {
+ public:
+  explicit WeightFolder(Graph& graph) : graph_(graph), sole_uses_(graph) {}
+
+  void run() {
+    for (Node& node : graph_.nodes) {
+      if (node.calls("FusedBatchNorm")) {
+        fold_affine(node, 0);
+      } else if (node.calls("Multiply") || node.calls("Add")) {
+        if (!fold_affine(node, 0)) fold_affine(node, 1);
+      } else if (node.input("filter")) {
+        fold_padding(node);
+      }
+    }
+    graph_.erase_removed_nodes();
+  }
+
+ private:
+  // The node maps each channel x to scale * x + shift. So the weights take the scale, and the bias
+  // goes through the node itself.
+  bool fold_affine(Node& node, int side) {
+    Node* product = sole_uses_.product_feeding(node, side);
+    if (product == nullptr) return false;
+    Node fused = as_fused_product(graph_, *product);
+    const int channels = fused.outputs[0].shape->back();
+    Tensors inputs = channel_constants(node, side, *product);
+    const Operand bias = fused.inputs[kBias];
+    if (inputs.empty() || fused.inputs[kAddend] ||
+        (bias && !is_channel_constant(bias, *product, *product))) {
+      return false;
+    }
+    inputs[side] = Tensor::zeros(DType::kFloat32, {channels});
+    if (bias) inputs[side] = apply<functor::Add>(inputs[side], flat_constant(bias));
+    const Tensor new_bias = run_call(node, inputs)[0];
+    if (!holds_only(new_bias, is_finite)) return false;
+    if (!node.calls("Add") && !scale_weights(fused, scale_of(node, side, inputs))) return false;
+    fused.inputs[kBias] = graph_.add_constant(new_bias);
+    replace_pair(*product, node, std::move(fused));
+    return true;
+  }
+
+  Tensor flat_constant(Operand operand) const {
+    return graph_.constant(operand).reshaped({graph_[operand].size});
+  }
+
+  bool is_channel_constant(Operand input, const Node& node, const Node& product) const {
+    return graph_[input].is_constant() && is_per_channel(graph_, input, node, product);
+  }
+
+  // The node's other inputs as vectors. It is empty unless all are constants, one per channel.
+  Tensors channel_constants(const Node& node, int side, const Node& product) const {
+    Tensors constants(node.inputs.size());
+    for (int i = 0; i < std::ssize(constants); ++i) {
+      if (i == side || !node.inputs[i]) continue;
+      if (!is_channel_constant(node.inputs[i], node, product)) return {};
+      constants[i] = flat_constant(node.inputs[i]);
+    }
+    return constants;
+  }
+
+  static Tensor scale_of(const Node& node, int side, Tensors inputs) {
+    if (node.calls("Multiply")) return inputs[1 - side];
+    // A batch norm of 1, with no mean and no offset.
+    enum : unsigned char { kX, kMean, kVariance, kScale, kOffset };
+    inputs[kX] = filled(DType::kFloat32, inputs[kX].shape(), 1);
+    inputs[kMean] = inputs[kOffset] = Tensor::scalar(0);
+    return run_call(node, inputs)[0];
+  }
+
+  // It refuses what would change the meaning of a NaN or an infinity, such as a scale of zero.
+  bool scale_weights(Node& fused, const Tensor& scale) {
+    const Tensor weights = graph_.constant(fused.inputs[kWeights]);
+    if (!weights || fused.attribute("transposeB").flag() || !holds_only(scale, is_normal))
+      return false;
+    const int channels = fused.outputs[0].shape->back();
+    const Tensor scaled =
+        apply<functor::Multiply>(weights.reshaped({weights.size() / channels, channels}), scale);
+    if (!holds_only(scaled, is_finite)) return false;
+    fused.inputs[kWeights] = graph_.add_constant(scaled.reshaped(weights.shape()));
+    return true;
+  }
+
+  // A window skips its padding, which equals a product with zeros if the weights are finite.
+  void fold_padding(Node& convolution) {
+    const bool is_candidate = is_product(graph_, convolution) &&
+                              convolution.attribute("pad").equals("valid") &&
+                              !convolution.attribute("dimRoundingMode").present();
+    const Node* pad = is_candidate ? sole_uses_.producer_of(convolution.inputs[kData]) : nullptr;
+    if (pad == nullptr || !pad->calls("PadV2") || pad->outputs[0] != convolution.inputs[kData] ||
+        pad->attribute("constantValue").number_or(0) != 0) {
+      return;
+    }
+    const Shape& from = *pad->inputs[0].shape;
+    const Shape& to = *pad->outputs[0].shape;
+    const Tensor weights = graph_.constant(convolution.inputs[kWeights]);
+    if (from[0] != to[0] || from.back() != to.back() || graph_[pad->inputs[0]].size == 0 ||
+        !weights || !holds_only(weights, is_finite)) {
+      return;
+    }
+    const Attribute padding("pad", Attribute::Form::kList, pad->attribute("paddings").numbers());
+    convolution = graph_.with_attributes(convolution, {padding});
+    convolution.inputs[kData] = pad->inputs[0];
+  }
+
+  Graph& graph_;
+  SoleUses sole_uses_;
+};
+
+}  // namespace
+
+void fold_into_weights(Graph& graph) { WeightFolder(graph).run(); }
+
+}  // namespace wasmgrad::graph
