@@ -44,6 +44,8 @@ constexpr int kEfficientPart = 48;
 constexpr int kEfficientPackingPart = 128;
 constexpr int kMaxPartsPerThread = 4;
 constexpr int kTaskOverheadCycles = 100;
+// This many multiply-adds are over before a thread could help.
+constexpr int kTinyProduct = 80 * 1024;
 
 // Part `index` of `parts` nearly equal ones, cut at multiples of `unit`.
 Range part_of(int size, int unit, int index, int parts) {
@@ -256,6 +258,13 @@ class Plan {
   int depth_block_ = 0;
 };
 
+// Whether the product is one block that needs no packing and no threads, and so no plan.
+bool is_tiny(const Product& p) {
+  const int64_t size_of_b = int64_t{p.depth} * p.columns;
+  return p.batch == nullptr && !p.b.transposed && size_of_b <= kSmallB &&
+         p.depth <= kMaxTransposedDepthBlock && p.rows * (size_of_b + p.columns) <= kTinyProduct;
+}
+
 // A single column would fill one lane in four. Its transpose, a single row, has the same layout.
 void multiply_as_row(const Product& product) {
   const auto repeated = [&](const float*& values) {
@@ -285,7 +294,15 @@ void multiply_as_row(const Product& product) {
 
 void gemm(const Product& product) {
   if (product.columns == 1 && !product.a.is_indexed()) return multiply_as_row(product);
-  Plan(product).run();
+  if (!is_tiny(product)) return Plan(product).run();
+  multiply_block({.rows = product.rows,
+                  .columns = product.columns,
+                  .depth = product.depth,
+                  .a = product.a,
+                  .b = Panels::in_place(product.b),
+                  .c = product.c,
+                  .c_stride = product.columns,
+                  .epilogue = product.epilogue});
 }
 
 }  // namespace wasmgrad

@@ -19,10 +19,10 @@ constexpr int kMinDepthwiseBandPixels = 8;
 
 using Ints = std::array<int, 4>;
 
-// The offsets of a box's elements, in row-major order.
-Scratch<int> box_offsets(const Ints& extents, const Ints& steps) {
-  const Scratch<int> table(int64_t{extents[0]} * extents[1] * extents[2] * extents[3] + kLanes);
-  int* const offsets = table.data();
+int size_of(const Ints& extents) { return extents[0] * extents[1] * extents[2] * extents[3]; }
+
+// Writes the offsets of a box's elements in row-major order, and up to three values more.
+void write_offsets(const Ints& extents, const Ints& steps, int* offsets) {
   for (int i = 0; i < extents[3]; i += kLanes) {
     store(offsets + i, (UVec{0, 1, 2, 3} + i) * steps[3]);
   }
@@ -35,7 +35,6 @@ Scratch<int> box_offsets(const Ints& extents, const Ints& steps) {
       }
     }
   }
-  return table;
 }
 
 // Visits the im2col matrix of a window whose taps are all inside the data.
@@ -55,9 +54,12 @@ void visit_view(const WindowAxes& axes, const float* data, int channels, int col
     taps[i - 1] = axis.taps;
     tap_steps[i - 1] = std::min(axis.dilation, axis.input) * stride;
   }
-  const Scratch<int> rows = box_offsets(outputs, output_steps);
-  const Scratch<int> columns = box_offsets(taps, tap_steps);
-  visit(Matrix::indexed(data, rows.data(), columns.data()));
+  const Scratch<int> tables(int64_t{size_of(outputs)} + size_of(taps) + kLanes);
+  int* const rows = tables.data();
+  int* const columns = rows + size_of(outputs);
+  write_offsets(outputs, output_steps, rows);
+  write_offsets(taps, tap_steps, columns);
+  visit(Matrix::indexed(data, rows, columns));
 }
 
 // Halves the outermost axis until the band is small enough.

@@ -33,10 +33,9 @@ WindowAxis over_copy(WindowAxis axis) {
 }
 
 // The coordinate in the input that an index of the copy stands for, or -1 in the padding.
-int source_of(const WindowAxis& axis, int index) {
-  const int source = is_copied_by_tap(axis)
-                         ? axis.origin(index % axis.output) + index / axis.output * axis.dilation
-                         : axis.origin(0) + index;
+int source_of(const WindowAxis& axis, bool by_tap, int index) {
+  const int source = by_tap ? axis.origin(index % axis.output) + index / axis.output * axis.dilation
+                            : axis.origin(0) + index;
   return source >= 0 && source < axis.input ? source : -1;
 }
 
@@ -56,12 +55,12 @@ void copy_repeated(float* target, const float* source, int count, int multiplier
 }
 
 // Copies one row of the input, along the width.
-void copy_row(const WindowAxis& width, int length, const float* source, int channels,
+void copy_row(const WindowAxis& width, bool by_tap, int length, const float* source, int channels,
               int multiplier, float* target) {
   const int pixel = channels * multiplier;
-  if (is_copied_by_tap(width)) {
+  if (by_tap) {
     for (int i = 0; i < length; ++i, target += pixel) {
-      const int column = source_of(width, i);
+      const int column = source_of(width, true, i);
       column < 0 ? fill(target, 0, pixel)
                  : copy_repeated(target, source + column * channels, channels, multiplier);
     }
@@ -92,27 +91,32 @@ PaddedCopy::PaddedCopy(const WindowAxes& window, const float* x, int channels, i
           static_cast<int64_t>(std::min(pixels(window) * channels * multiplier, 0x1p62)))) {
   std::ranges::transform(window, axes.begin(), over_copy);
   const int rows = axes[2].input;
-  const int row_size = axes[3].input * channels * multiplier;
-  const auto copy_rows = [&](int begin, int end) {
-    const auto& [images, depth, height, width] = window;
+  const int layers = axes[1].input;
+  const int length = axes[3].input;
+  const int row_size = length * channels * multiplier;
+  float* const copy = values.data();
+  const auto copy_rows = [=, &window](int begin, int end) {
+    const auto [images, depth, height, width] = window;
+    const bool rows_by_tap = is_copied_by_tap(height);
+    const bool columns_by_tap = is_copied_by_tap(width);
     for (int plane = begin / rows; plane * rows < end; ++plane) {
-      const int image = source_of(images, plane / axes[1].input);
-      const int z = source_of(depth, plane % axes[1].input);
+      const int image = images.origin(plane / layers);
+      const int z = source_of(depth, is_copied_by_tap(depth), plane % layers);
+      const int first_row = (image * depth.input + z) * height.input;
       for (int row = std::max(begin, plane * rows); row < std::min(end, (plane + 1) * rows);
            ++row) {
-        const int y = source_of(height, row - plane * rows);
-        float* target = &values[row * row_size];
+        const int y = source_of(height, rows_by_tap, row - plane * rows);
+        float* target = copy + row * row_size;
         if (z < 0 || y < 0) {
           fill(target, 0, row_size);
-          continue;
+        } else {
+          copy_row(width, columns_by_tap, length, x + (first_row + y) * width.input * channels,
+                   channels, multiplier, target);
         }
-        const float* source =
-            x + ((image * depth.input + z) * height.input + y) * width.input * channels;
-        copy_row(width, axes[3].input, source, channels, multiplier, target);
       }
     }
   };
-  parallel_for(axes[0].input * axes[1].input * rows, row_size / 2 + kCyclesPerRow, copy_rows);
+  parallel_for(axes[0].input * layers * rows, row_size / 2 + kCyclesPerRow, copy_rows);
 }
 
 }  // namespace wasmgrad
