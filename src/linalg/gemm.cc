@@ -39,6 +39,8 @@ constexpr int kMinColumnsToPackA = 33;
 // Threads. A result with no side above this is too small to share out, so its depth is sliced.
 constexpr int kMaxSideToSlice = 288;
 constexpr int kMinSliceDepth = 512;
+// A smaller product gains less than it costs to move its operands to another core's cache.
+constexpr int kMinCyclesToSplit = 16'000;
 // A part of the rows or columns should be this long, and longer if each part packs B again.
 constexpr int kEfficientPart = 48;
 constexpr int kEfficientPackingPart = 128;
@@ -146,7 +148,7 @@ class Plan {
   }
 
   void choose_parts() {
-    if (thread_pool_for(cycles()) == nullptr) return;
+    if (cycles() < kMinCyclesToSplit || thread_pool_for(cycles()) == nullptr) return;
     // Parts of the rows each pack B, and parts of the columns each read A.
     splits_rows_ = p_.rows > p_.columns;
     const int threads = thread_count();
