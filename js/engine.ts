@@ -28,3 +28,9 @@ type Engine = ReturnType<typeof engine>;
 
 /** `tf.engine().reset()` replaces `ENGINE.state`, so never keep that object. */
 export const ENGINE = engine() as unknown as Pick<Engine, keyof Engine> & PrivateMembers;
+
+/** One of the maps that all copies of tfjs-core share. Undefined if this version keeps it elsewhere. */
+export function globalRegistry<T>(name: string): Map<string, T> | undefined {
+  const {_tfGlobals: globals} = globalThis as {_tfGlobals?: Map<string, Map<string, T>>};
+  return globals?.get(name);
+}

@@ -1,14 +1,16 @@
 // Every part of tfjs that this package replaces, each with its reason. While another backend is
 // active, each replacement calls the original.
-import {engine, env, getGradient, linalg, serialization, version_core} from '@tensorflow/tfjs-core';
+import {env, getGradient, linalg, serialization, version_core} from '@tensorflow/tfjs-core';
 import type {GradConfig, Optimizer, Tensor} from '@tensorflow/tfjs-core';
 
+import {applyInGroups} from './adam.js';
 import {runCustomOp} from './autodiff/custom.js';
 import {gradients, NATIVE_FLAG, usesOwnPass} from './autodiff/gradients.js';
 import {observeRegistry} from './autodiff/registry.js';
 import {recordingTape} from './autodiff/tape.js';
 import {activeBackend} from './backend.js';
-import {ENGINE} from './engine.js';
+import {directKernel, runDirectly} from './dispatch.js';
+import {ENGINE, globalRegistry} from './engine.js';
 import {LAYER_WRAPPERS} from './jit/layers.js';
 import type {Layer} from './jit/layers.js';
 import {Run} from './jit/run.js';
@@ -37,20 +39,23 @@ function patchEngine(): void {
     return usesOwnPass() ? gradients(...args) : (original.apply(ENGINE, args) as never);
   });
 
-  // tfjs looks each kernel up twice, under a key that it builds anew from the backend's name. That
-  // is up to a sixth of a small op. The first look-up only checks that the kernel exists.
-  replace(ENGINE, 'runKernel', (original) => {
-    const found = new Set<string>();
-    return (kernelName, inputs, attrs) => {
-      if (!activeBackend()) return original.call(ENGINE, kernelName, inputs, attrs) as never;
-      if (found.has(kernelName)) return ENGINE.runKernelFunc({kernelName, inputs, attrs}) as never;
-      const outputs = original.call(ENGINE, kernelName, inputs, attrs);
-      found.add(kernelName);
-      return outputs as never;
-    };
+  // The engine's own way to a kernel costs as much as a small kernel does.
+  replace(ENGINE, 'runKernel', (original) => (kernelName, inputs, attrs) => {
+    const tape = recordingTape();
+    const kernel = tape || !ENGINE.isTapeOn() ? directKernel(kernelName) : undefined;
+    if (!kernel) return original.call(ENGINE, kernelName, inputs, attrs) as never;
+    const call = {kernelName, inputs, attrs};
+    if (!tape) return runDirectly(kernel, call) as never;
+    return tape.recordKernel(call, () => runDirectly(kernel, call)) as never;
   });
 
-  // Every kernel and every customGrad runs through this method, so our tape records here.
+  // tfjs leaves the profiler on after an error. That slows every op, and stops jit from replaying.
+  replace(ENGINE, 'profile', (original) => (query) => {
+    const profile = original.call(ENGINE, query);
+    return activeBackend() ? profile.finally(() => (ENGINE.state.profiling = false)) : profile;
+  });
+
+  // Every other kernel call and every customGrad comes here, where our tape records it.
   replace(ENGINE, 'runKernelFunc', (original) => {
     const run = original.bind(ENGINE);
     return (call) => {
@@ -65,8 +70,7 @@ function patchEngine(): void {
 
 /** Our gradients replace tfjs's but not the user's, so we must see who registers what. */
 function patchGradientRegistry(): boolean {
-  const {_tfGlobals: globals} = globalThis as {_tfGlobals?: Map<string, unknown>};
-  const registry = globals?.get('gradRegistry') as Map<string, GradConfig> | undefined;
+  const registry = globalRegistry<GradConfig>('gradRegistry');
   if (!registry) return false;
   // The probe: tfjs must read the map that we have found.
   const probe = {kernelName: 'WasmgradProbe'} as GradConfig;
@@ -81,13 +85,38 @@ function patchGradientRegistry(): boolean {
 if (Object.getOwnPropertyDescriptor(linalg, 'qr')?.writable) {
   replace(linalg, 'qr', (original) => (x, fullMatrices) => {
     if (!activeBackend()) return original(x, fullMatrices);
-    const [q, r] = engine().runKernel<Tensor[]>('Qr', {x}, {fullMatrices: Boolean(fullMatrices)});
+    const [q, r] = ENGINE.runKernel<Tensor[]>('Qr', {x}, {fullMatrices: Boolean(fullMatrices)});
     return [q, r];
   });
 }
 
+/** Undefined if the class is not loaded. */
+function prototypeOf<T extends object>(className: string): T | undefined {
+  const [constructor] = serialization.SerializationMap.getMap().classNameMap[className] ?? [];
+  return constructor?.prototype as T | undefined;
+}
+
+/** In a large model, these optimizers' temporaries would take more memory than the gradient. */
+function patchAdam(): void {
+  for (const prototype of ['Adam', 'Adamax'].map(prototypeOf<Optimizer>)) {
+    if (!prototype) continue;
+    replace(
+      prototype,
+      'applyGradients',
+      (original) =>
+        function (this: Optimizer, gradients) {
+          const apply = original.bind(this);
+          return activeBackend() ? applyInGroups(this, gradients, apply) : apply(gradients);
+        },
+    );
+  }
+}
+
 export const isEnginePatched = probeEngine() && patchGradientRegistry();
-if (isEnginePatched) patchEngine();
+if (isEnginePatched) {
+  patchEngine();
+  patchAdam();
+}
 
 /** Why tfjs's own backward pass is in use, if it is. */
 export function gradientFallback(): string | undefined {
@@ -100,12 +129,11 @@ const STOCK_OPTIMIZERS = ['SGD', 'Momentum', 'Adagrad', 'Adadelta', 'Adam', 'Ada
 const patchedForJit = new WeakSet<object>();
 
 /** Undefined if the class is not loaded, or has been returned before. */
-function unpatchedPrototype<T>(className: string): T | undefined {
-  const [constructor] = serialization.SerializationMap.getMap().classNameMap[className] ?? [];
-  const prototype = constructor?.prototype as object | undefined;
+function unpatchedPrototype<T extends object>(className: string): T | undefined {
+  const prototype = prototypeOf<T>(className);
   if (!prototype || patchedForJit.has(prototype)) return undefined;
   patchedForJit.add(prototype);
-  return prototype as T;
+  return prototype;
 }
 
 function patchOptimizers(): void {

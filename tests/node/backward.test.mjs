@@ -143,17 +143,35 @@ describe('a gradient', () => {
       const factor = tf.grad(f)(x).arraySync();
       return {value: f(x), gradFunc: (dy) => tf.mul(dy, factor)};
     });
-    expectArraysClose([tf.grad((x) => scaled(x))(0.5).arraySync()], [slope], 1e-6);
+    expectArraysClose(
+      [
+        tf
+          .grad((x) => scaled(x))(0.5)
+          .arraySync(),
+      ],
+      [slope],
+      1e-6,
+    );
   });
 
   it('passes once through a customGrad that returns its input', () => {
     const reverse = tf.customGrad((x) => ({value: x, gradFunc: (dy) => tf.mul(dy, -3)}));
-    assert.equal(tf.grad((x) => tf.add(reverse(x), x))(1).arraySync(), -2);
+    assert.equal(
+      tf
+        .grad((x) => tf.add(reverse(x), x))(1)
+        .arraySync(),
+      -2,
+    );
   });
 
   it('of a linear function of a recorded value has the slope zero', () => {
     const curvature = tf.grad(tf.grad((u) => tf.mul(u, 3)));
-    assert.equal(tf.grad((w) => tf.add(curvature(tf.mul(w, 2)), w))(1).arraySync(), 1);
+    assert.equal(
+      tf
+        .grad((w) => tf.add(curvature(tf.mul(w, 2)), w))(1)
+        .arraySync(),
+      1,
+    );
   });
 
   it('may be taken by a tensor that the outer gradient does not watch', () => {
@@ -178,15 +196,20 @@ describe('the gradient of many selections from one tensor', () => {
   };
 
   for (const [name, select] of Object.entries(selections)) {
-    const cubes = (x) =>
-      tf.sum(tf.pow(tf.concat(range(x.size - 1).map((i) => select(x, i))), 3));
+    const cubes = (x) => tf.sum(tf.pow(tf.concat(range(x.size - 1).map((i) => select(x, i))), 3));
 
     it(`is right for ${name}, at two orders`, () => {
       withoutLeaks(() => {
         const uses = range(50).map((i) => (i === 0 || i === 49 ? 1 : 2));
         const [first, second] = [tf.grad(cubes), tf.grad(tf.grad(cubes))];
-        assert.deepEqual(first(range(50)).arraySync(), uses.map((n, i) => n * 3 * i ** 2));
-        assert.deepEqual(second(range(50)).arraySync(), uses.map((n, i) => n * 6 * i));
+        assert.deepEqual(
+          first(range(50)).arraySync(),
+          uses.map((n, i) => n * 3 * i ** 2),
+        );
+        assert.deepEqual(
+          second(range(50)).arraySync(),
+          uses.map((n, i) => n * 6 * i),
+        );
       });
     });
 
@@ -199,3 +222,22 @@ describe('the gradient of many selections from one tensor', () => {
     });
   }
 });
+
+for (const name of ['adam', 'adamax']) {
+  it(`${name} needs room for the temporaries of a few variables only`, () => {
+    const size = 2 ** 19;
+    const weights = range(8).map(() => tf.tidy(() => tf.variable(tf.zeros([size]))));
+    const ones = tf.ones([size]);
+    const gradients = Object.fromEntries(weights.map((w) => [w.name, ones]));
+    const optimizer = tf.train[name](0.25);
+    // Its state takes two tensors a variable, and the temporaries of one variable fourteen.
+    withinBytes((2 * 8 + 8 + 14) * 4 * size, () =>
+      range(3).forEach(() => optimizer.applyGradients(gradients)),
+    );
+    // A steady gradient moves every weight by the learning rate at each step.
+    for (const w of weights) expectArraysClose(w.dataSync().subarray(0, 1), [-0.75], 1e-4);
+    assert.equal(optimizer.iterations, 3);
+    tf.dispose([ones, weights]);
+    optimizer.dispose();
+  });
+}
