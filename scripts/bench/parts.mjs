@@ -225,7 +225,7 @@ export const PARTS = {
     rows: Object.keys(MEMORY),
     contenders: {
       ours: ours(),
-      ...(baseline && {baseline: ours('node26', {install: baseline, only: /plain/})}),
+      ...(baseline && {baseline: ours('node26', {install: baseline, only: /plain|tidy/})}),
     },
     milliseconds: 0,
     fresh: true,

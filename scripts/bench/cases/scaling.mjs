@@ -66,19 +66,27 @@ export const JIT_START = Object.fromEntries(
   [1000, 10_000, 100_000].map((kernels) => [`program/${kernels}-kernels`, unrolled(kernels)]),
 );
 
-/** One step of Adam. @type {(checkpointed: boolean) => Case} */
-const gpt =
-  (checkpointed) =>
-  async ({tf, wasmgrad}) => {
-    const sizes = {layers: 6, width: 384, heads: 6, context: 256, batch: 8};
-    const {variables, loss} = createGpt(tf, sizes, (f) =>
-      checkpointed ? wasmgrad.checkpoint(f) : f,
-    );
-    const adam = tf.train.adam(1e-3);
-    // Creates Adam's state, which every step but the first has to make room for.
-    tf.tidy(() => adam.applyGradients(variables.map((v) => ({name: v.name, tensor: v.mul(0)}))));
-    return {ms: await timeOnce(() => adam.minimize(loss, true, variables)?.dataSync())};
-  };
+/** @typedef {(h: Tensor) => Tensor} Block */
+/** @typedef {(block: Block, context: Parameters<Case>[0]) => Block} Wrap */
+
+/** One step of Adam. @type {(wrap: Wrap) => Case} */
+const gpt = (wrap) => async (context) => {
+  const {tf} = context;
+  const sizes = {layers: 6, width: 384, heads: 6, context: 256, batch: 8};
+  const {variables, loss} = createGpt(tf, sizes, (block) => wrap(block, context));
+  const adam = tf.train.adam(1e-3);
+  // Creates Adam's state, which every step but the first has to make room for.
+  tf.tidy(() => adam.applyGradients(variables.map((v) => ({name: v.name, tensor: v.mul(0)}))));
+  return {ms: await timeOnce(() => adam.minimize(loss, true, variables)?.dataSync())};
+};
 
 /** @type {Record<string, Case>} */
-export const MEMORY = {'gpt/plain': gpt(false), 'gpt/checkpoint-per-block': gpt(true)};
+export const MEMORY = {
+  'gpt/plain': gpt((block) => block),
+  'gpt/tidy-per-block': gpt(
+    (block, {tf}) =>
+      (h) =>
+        tf.tidy(() => block(h)),
+  ),
+  'gpt/checkpoint-per-block': gpt((block, {wasmgrad}) => wasmgrad.checkpoint(block)),
+};
