@@ -16,7 +16,6 @@ import {
 } from './shared.js';
 
 export {WasmgradBackend as BackendWasm} from './shared.js';
-export {checkpoint, jacobian, jit, jvp, random, stopGradient} from './shared.js';
 
 const THREADS_FLAG = 'WASM_HAS_MULTITHREAD_SUPPORT';
 env().registerFlag('WASM_HAS_SIMD_SUPPORT', () => Promise.resolve(hasSimd()));
@@ -25,6 +24,8 @@ env().registerFlag(THREADS_FLAG, () => Promise.resolve(!whyNoThreads()));
 const launcher = Launcher.register('wasm', 2, () =>
   env().getFlags()[THREADS_FLAG] === false ? `the flag ${THREADS_FLAG} is false` : undefined,
 );
+
+export const {checkpoint, jacobian, jit, jvp, random, stopGradient, trainable} = launcher.features;
 
 export const version_wasm: string = VERSION;
 
@@ -62,5 +63,3 @@ export function setMemoryLimit(bytes: number): void {
 export function backendInfo(): BackendInfo {
   return launcher.info();
 }
-
-export {trainable} from './shared.js';

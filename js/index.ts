@@ -5,14 +5,14 @@ import type {BackendInfo} from './launcher.js';
 import type {WasmPaths} from './loader/files.js';
 import {checkedThreadCount, mainLauncher, placesOf, VERSION} from './shared.js';
 
-export {checkpoint, jacobian, jit, jvp, random, stopGradient} from './shared.js';
 export type {Jitted} from './jit/index.js';
 export type {WasmgradMemoryInfo} from './backend.js';
 export type {BackendInfo, WasmPaths};
-export {trainable} from './shared.js';
 export type {WeightFilter} from './trainable.js';
 
 const launcher = mainLauncher();
+
+export const {checkpoint, jacobian, jit, jvp, random, stopGradient, trainable} = launcher.features;
 
 export const version: string = VERSION;
 

@@ -12,6 +12,7 @@ import type {KernelConfig} from '@tensorflow/tfjs-core';
 
 import {overriddenKernels} from './autodiff/registry.js';
 import {WasmgradBackend} from './backend.js';
+import {FEATURES} from './features.js';
 import {FINGERPRINT} from './generated/manifest.js';
 import {registerKernels} from './kernels/index.js';
 import {messageOf} from './loader/failure.js';
@@ -73,6 +74,8 @@ export function mainLauncher(): Launcher {
 }
 
 export class Launcher {
+  /** A second evaluation of the package exports the first one's, which know this backend. */
+  readonly features = FEATURES;
   readonly settings: Settings = {places: {}};
   /** Set this, under Node only, to make the backend ready as soon as tfjs asks for it. */
   startsSynchronously = false;

@@ -1,12 +1,7 @@
 // All that the two entries use. It is bundled once, so an app that imports both has one copy.
-export {checkpoint} from './autodiff/checkpoint.js';
-export {jacobian, jvp, stopGradient} from './autodiff/transforms.js';
 export {WasmgradBackend} from './backend.js';
-export {jit} from './jit/index.js';
-export {random} from './random/index.js';
 export {VERSION} from './generated/manifest.js';
 export {checkedThreadCount, Launcher, mainLauncher} from './launcher.js';
 export {hasSimd} from './loader/features.js';
 export {isPackageFile, placesOf} from './loader/files.js';
 export {whyNoThreads} from './loader/plan.js';
-export {trainable} from './trainable.js';

@@ -117,7 +117,6 @@ export function trainable(
     return weight.dtype === 'float32' && filter(name, weight, weight.rank > 0 && !isStatistic);
   });
 
-  // The map is a new object, which tells jit to record the model again.
   const weightMap = {...executor.weightMap};
   for (const [name, [weight]] of chosen) {
     if (weight instanceof Variable) continue;

@@ -128,7 +128,7 @@ export function jvp<Xs extends Tensor[], Y extends Tensor>(
     const projection = (dy: Tensor): Tensor =>
       kernel(
         'AddN',
-        pullback(dy).map((dx, i) => dot(dx, tangents[i])),
+        pullback(dy).map((dx, i) => dot(dx, tangents[i] as Tensor)),
       );
     const dy = kernel('OnesLike', {x: stopGradient(value)});
     const [tangent] = withPullback(projection, [dy], (y, back) => back(kernel('OnesLike', {x: y})));

@@ -73,6 +73,10 @@ function registeredVjp(
   attrs: NamedAttrMap,
   {save}: Saver,
 ): Vjp {
+  // The message is tfjs's.
+  if (config.saveAllInputs && !(0 in inputs)) {
+    throw new Error('saveAllInputs is true, expected inputs to be an array.');
+  }
   const names = config.saveAllInputs ? Object.keys(inputs) : (config.inputsToSave ?? []);
   const saved = [
     ...names.map((name) => inputs[name] && save(inputs[name])),

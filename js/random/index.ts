@@ -4,6 +4,7 @@ import type {Tensor} from '@tensorflow/tfjs-core';
 
 import {activeBackend} from '../backend.js';
 import {ENGINE} from '../engine.js';
+import {isList} from '../kernels/glue.js';
 import {isTensor} from '../tree.js';
 import {generator} from './generator.js';
 
@@ -31,7 +32,7 @@ function check(condition: boolean, message: string): void {
 }
 
 function checkShape(name: string, shape: readonly number[]): number[] {
-  const list = Array.isArray(shape) || ArrayBuffer.isView(shape) ? [...shape] : [NaN];
+  const list = isList(shape) ? [...shape] : [NaN];
   check(
     list.every((n) => Number.isInteger(n) && n >= 0),
     `${name}: the shape must be a list of integers >= 0`,

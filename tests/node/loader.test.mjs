@@ -122,12 +122,16 @@ it('a second copy of the package, as after a hot reload, controls the running ba
       return copy;
     };
     const [first, second] = [await load(), await load()];
+    const negate = second.jit(tf.neg);
+    for (let i = 0; i < 3; i++) negate(tf.ones([2]));
+    const program = second.jit.explain(negate);
     second.setMemoryLimit(2 ** 20);
     const error = await (async () => tf.fill([1e6], 1))().catch(({message}) => message);
-    return {isCopy: first !== second, threads: second.getThreadsCount(), error};
+    return {isCopy: first !== second, threads: second.getThreadsCount(), error, program};
   });
   assert.deepEqual([outcome.isCopy, outcome.threads], [true, 2]);
   assert.match(outcome.error, /out of memory/);
+  assert.match(outcome.program, /chain<Neg>/);
 });
 
 describe('a synchronous start', () => {
