@@ -75,6 +75,11 @@ export class Entry implements Cached {
     }
   }
 
+  refuse(reason: string): void {
+    this.clear();
+    this.refusal = reason;
+  }
+
   toString(): string {
     if (this.refusal) return `It is not replayed, because ${this.refusal}.`;
     return this.program?.toString() ?? 'It is not replayed yet, because it has run too few times.';
@@ -114,11 +119,6 @@ export class Entry implements Cached {
   private waste(recordings: number): void {
     this.wasted += recordings;
     if (this.wasted >= MAX_WASTED_RECORDINGS) this.refuse(REASONS.unsteady);
-  }
-
-  private refuse(reason: string): void {
-    this.clear();
-    this.refusal = reason;
   }
 
   private clear(): void {

@@ -11,6 +11,7 @@ import type {AnyFunction} from './entry.js';
 import {STALE} from './program.js';
 import {REASONS} from './reasons.js';
 import {hasMask} from './recorder.js';
+import {areEqual} from './recording.js';
 import {Run} from './run.js';
 import {signatureOf} from './signature.js';
 
@@ -57,7 +58,7 @@ export class JitFunction {
     const entry = this.entries.get(signature);
     if (entry?.backend !== backend) {
       entry?.dispose();
-      return this.runFirst(args, signature, backend);
+      return this.runFirst(args, signature, tensors, backend);
     }
     this.newSignatures = 0;
     const replayed = entry.replay(tensors);
@@ -69,6 +70,7 @@ export class JitFunction {
 
   /** It is empty if there is nothing to say yet. */
   explain(): string[] {
+    for (const entry of this.entries.values()) if (!entry.backend.isRunning) entry.dispose();
     const parts = Array.from(this.entries, ([signature, entry]) => {
       const readable = signature.slice(1, -1).replace(/, (?=[\]}]|$)/g, '');
       return `${this.name}(${readable}):\n${entry.toString()}`;
@@ -91,10 +93,20 @@ export class JitFunction {
     return new Run().perform(() => this.runInScope(args));
   }
 
-  private runFirst(args: unknown[], signature: string, backend: WasmgradBackend): unknown {
+  private runFirst(
+    args: unknown[],
+    signature: string,
+    tensors: Tensor[],
+    backend: WasmgradBackend,
+  ): unknown {
     const result = this.run(args);
     if (util.isPromise(result)) throw new Error('jit: the function must not be asynchronous');
-    this.entries.set(signature, new Entry(backend, () => this.entries.delete(signature)));
+    const entry = new Entry(backend, () => this.entries.delete(signature));
+    this.entries.set(signature, entry);
+    // A recording works on copies of the arguments, so it would lose a change to them.
+    const after: Tensor[] = [];
+    if (signatureOf(args, after) !== signature || !areEqual(after, tensors))
+      entry.refuse(REASONS.mutation);
     if (++this.newSignatures === MAX_NEW_SIGNATURES) this.warn(REASONS.arguments);
     return result;
   }

@@ -21,6 +21,8 @@ interface Watched {
   /** Whether anything but a stock update has read the learning rate. */
   isRateRead: boolean;
   usesC: boolean;
+  /** How often `iterations` was read. Counting a step reads it once. */
+  countReads: number;
 }
 
 export class OptimizerRecorder {
@@ -34,14 +36,27 @@ export class OptimizerRecorder {
     return [...this.watched.keys()] as unknown as Optimizer[];
   }
 
-  /** Sees every use of the learning rate from now until `finish`. */
+  /** Sees every use of the learning rate and of the count of steps, from now until `finish`. */
   watch(optimizer: Optimizer): Watched {
     const fields = optimizer as unknown as Fields;
     const known = this.watched.get(fields);
     if (known) return known;
     const {learningRate, c, iterations_: iterations = 0} = fields;
-    const own: Watched = {learningRate, c, iterations, isRateRead: false, usesC: false};
+    const own: Watched = {
+      learningRate,
+      c,
+      iterations,
+      isRateRead: false,
+      usesC: false,
+      countReads: 0,
+    };
     this.watched.set(fields, own);
+    if (!Object.hasOwn(fields, 'iterations')) {
+      Object.defineProperty(fields, 'iterations', {
+        configurable: true,
+        get: () => (own.countReads++, fields.iterations_ ?? 0),
+      });
+    }
     if (!Object.hasOwn(fields, 'learningRate')) return own;
     Object.defineProperty(fields, 'learningRate', {
       get: () => {
@@ -90,14 +105,21 @@ export class OptimizerRecorder {
   /** Makes the learning rates plain fields again, and adds the guards and the step counts. */
   finish(): void {
     const {facts, guards, effects} = this.recorder.recording;
-    for (const [fields, {learningRate, iterations, isRateRead, usesC}] of this.watched) {
+    for (const [fields, {learningRate, iterations, isRateRead, usesC, countReads}] of this
+      .watched) {
+      if (!Object.keys(fields).includes('iterations')) delete fields.iterations;
       if (Object.hasOwn(fields, 'learningRate')) {
         Object.defineProperty(fields, 'learningRate', {value: learningRate, writable: true});
       }
-      const inputs = ['iterations_', !isRateRead && 'learningRate', usesC && 'c'];
+      const steps = (fields.iterations_ ?? 0) - iterations;
+      // A schedule that reads the count may change at any step, however steady it is now.
+      const inputs = [
+        countReads <= steps && 'iterations_',
+        !isRateRead && 'learningRate',
+        usesC && 'c',
+      ];
       const names = Object.keys(fields).filter((name) => !inputs.includes(name));
       const values = names.map((name) => fields[name]);
-      const steps = (fields.iterations_ ?? 0) - iterations;
       facts.push(fields, steps, ...values);
       guards.push(() => names.every((name, i) => Object.is(fields[name], values[i])));
       if (steps !== 0) effects.push(() => (fields.iterations_ = (fields.iterations_ ?? 0) + steps));

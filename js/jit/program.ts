@@ -40,7 +40,7 @@ export class Program {
     const inUse = (): number => exports.allocated_bytes() - exports.cached_bytes();
     const others = inUse() - recording.constantBytes;
     const header = encodeNames(skippedPasses);
-    for (const {position, copy} of constants) words[position] = copy.buffer;
+    for (const {position, buffer} of constants) words[position] = buffer;
     try {
       const length = header.length + words.length;
       const block = checked(module, exports.reserve_request(length)) >>> 3;

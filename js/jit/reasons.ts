@@ -10,6 +10,7 @@ export const REASONS = {
   strings: 'it uses a string tensor. Turn the strings into numbers outside',
   mask: 'a tensor that it takes or returns carries a mask of tfjs-layers. Move the masking layer and the layers that use its mask into one function',
   kept: 'it leaves a tensor or a new variable behind, as a stateful RNN does. Return the tensor, or assign it to a variable that is made outside',
+  mutation: 'it changes an array or an object among its arguments. Return the new values instead',
   learningRate: 'it sets a learning rate. Set that between the calls',
   unsteady:
     'its runs differ, although its arguments have the same shapes. Pass whatever changes as a tensor argument',

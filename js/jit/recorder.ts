@@ -3,6 +3,7 @@
 // A value is one Storage. Every kernel's output has a new one, even if it shares a buffer with an
 // input. Arguments and variables get one of their own before the run. So two values are never
 // confused because they happen to share data at this call.
+import {util} from '@tensorflow/tfjs-core';
 import type {Tensor, TensorInfo, Variable} from '@tensorflow/tfjs-core';
 
 import type {Observer, Storage, WasmgradBackend} from '../backend.js';
@@ -134,7 +135,12 @@ export class Recorder implements Observer {
   private declareVariables(): void {
     for (const variable of Object.values(ENGINE.registeredVariables)) {
       const references = this.backend.refCount(variable.dataId);
-      if (references === 0 || variable.dtype === 'string') continue;
+      if (references === 0) continue;
+      // A string variable is only watched, since to use or assign it prevents replay.
+      if (variable.dtype === 'string') {
+        this.variables.set(variable, this.backend.storage(variable.dataId));
+        continue;
+      }
       if (references > 1) {
         const own = this.withOwnStorage(variable);
         variable.assign(own);
@@ -181,8 +187,11 @@ export class Recorder implements Observer {
     const {backend} = this;
     const {words, constants, guards} = this.recording;
     const captured = this.created.has(storage) ? undefined : storage;
-    words.push(Word.Constant, DTYPES.indexOf(storage.dtype), storage.size);
-    constants.push({position: words.push(0) - 1, copy: backend.share(storage), captured});
+    const {dtype, size, buffer} = storage;
+    const bytes = size * util.bytesPerElement(dtype);
+    words.push(Word.Constant, DTYPES.indexOf(dtype), size);
+    backend.module.exports.retain_buffer(buffer);
+    constants.push({position: words.push(0) - 1, buffer, bytes, captured});
     // A function whose tensor is gone must have been given another, or else would throw.
     if (captured) guards.push(() => backend.refCount(captured) > 0);
     return this.newValue(true);

@@ -1,8 +1,8 @@
 // What one run of a function did: its kernel calls, where their inputs came from, and its effects.
-import {util} from '@tensorflow/tfjs-core';
 import type {DataType, Tensor, Variable} from '@tensorflow/tfjs-core';
 
 import type {Storage, WasmgradBackend} from '../backend.js';
+import type {Pointer} from '../module.js';
 
 /** A value that is looked up anew at each replay. */
 export interface Input {
@@ -15,8 +15,9 @@ export interface Input {
 export interface Constant {
   /** Where `words` takes the address of its buffer. */
   readonly position: number;
-  /** The recording's own reference to the data. */
-  readonly copy: Storage;
+  /** The recording's own reference. It is no Storage, since tfjs's test mode takes one for a leak. */
+  readonly buffer: Pointer;
+  readonly bytes: number;
   /** The storage of a tensor that the function captured. It is undefined for one that it made. */
   readonly captured: Storage | undefined;
 }
@@ -45,8 +46,6 @@ export const enum Word {
   Output,
 }
 
-const bytesOf = ({size, dtype}: Storage): number => size * util.bytesPerElement(dtype);
-
 export class Recording {
   /** The program, as the binary reads it. */
   readonly words: number[] = [];
@@ -70,17 +69,17 @@ export class Recording {
 
   /** The bytes of the constants that only this recording keeps alive. */
   get constantBytes(): number {
-    return this.constants.reduce(
-      (sum, {copy, captured}) => sum + (captured ? 0 : bytesOf(copy)),
-      0,
-    );
+    return this.constants.reduce((sum, {bytes, captured}) => sum + (captured ? 0 : bytes), 0);
   }
 
   agreesWith(other: Recording): boolean {
-    const hasSameData = ({copy, captured}: Constant, i: number): boolean => {
+    const {exports, heap} = this.backend.module;
+    const dataOf = ({buffer, bytes}: Constant): Uint8Array =>
+      new Uint8Array(heap.bytes.buffer, exports.buffer_data(buffer) >>> 0, bytes);
+    const hasSameData = (own: Constant, i: number): boolean => {
       const twin = other.constants[i];
-      if (captured ?? twin.captured) return captured === twin.captured;
-      return areEqual(this.backend.readSync(copy), this.backend.readSync(twin.copy));
+      if (own.captured ?? twin.captured) return own.captured === twin.captured;
+      return areEqual(dataOf(own), dataOf(twin));
     };
     return (
       areEqual(this.words, other.words) &&
@@ -90,7 +89,9 @@ export class Recording {
   }
 
   releaseConstants(): void {
-    for (const {copy} of this.constants.splice(0)) this.backend.disposeData(copy);
+    for (const {buffer} of this.constants.splice(0)) {
+      if (this.backend.isRunning) this.backend.module.exports.release_buffer(buffer);
+    }
   }
 }
 

@@ -20,8 +20,10 @@ const MAX_NGRAM_TOKENS = 2 ** 26;
 
 function stringsOf(backend: WasmgradBackend, inputs: Inputs, name: string, rank?: number): Strings {
   const {dataId, dtype, shape} = required(inputs, name);
-  const {strings} = backend.storage(dataId);
+  const storage = backend.storage(dataId);
+  const {strings} = storage;
   if (!strings) throw new Error(`${name} must be string, but is ${dtype}`);
+  backend.observer?.onRead(storage, strings);
   if (rank !== undefined && shape.length !== rank) {
     throw new Error(`${name} must have rank ${rank}, but has shape [${shape.join()}]`);
   }
