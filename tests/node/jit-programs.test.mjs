@@ -1,0 +1,84 @@
+// Replay gives the results of eager execution: for random programs, and for the op table's samples.
+import assert from 'node:assert/strict';
+import {describe, it} from 'node:test';
+
+import {range} from '../support/arrays.mjs';
+import {tf, wasmgrad} from '../support/backend.mjs';
+import {Random} from '../support/random.mjs';
+import {assertAllClose, checkProgram, PASSES, WARM_UP, watchWarnings} from '../support/replay.mjs';
+import {rows, titleOf, VALUE_TOLERANCE} from '../support/table.mjs';
+import {mapInputs, toArray, toTensor, withoutLeaks} from '../support/tensors.mjs';
+
+const {jit} = wasmgrad;
+const PROGRAMS = Number(process.env.JIT_PROGRAMS ?? 120);
+const SAMPLES = 6;
+
+describe('random programs', () => {
+  it('with all passes', () => {
+    for (const i of range(PROGRAMS)) withoutLeaks(() => checkProgram(`all ${i}`, ['']));
+  });
+
+  it('with no pass', () => {
+    for (const i of range(PROGRAMS / 4)) checkProgram(`none ${i}`, [PASSES.join()]);
+  });
+
+  for (const pass of PASSES) {
+    it(`without the pass ${pass}`, () => {
+      const listings = range(PROGRAMS / 8).map((i) => checkProgram(`${pass} ${i}`, ['', pass]));
+      // Writing in place does not show in a listing. jit-memory.test.mjs measures it.
+      const isUsed = pass === 'in-place' || listings.some(([all, others]) => all !== others);
+      assert.ok(isUsed, 'the pass changed no program');
+    });
+  }
+});
+
+/** Other values of the same shape. Integers are mostly indices, so they stay within their range. */
+function otherValues(random, x) {
+  if (x.dtype === 'int32')
+    return x.map((n) => (random.chance() ? n : random.pick(x.data)), x.dtype);
+  return random.array(x.shape, x.dtype);
+}
+
+/** The outputs, or undefined if the kernel refuses these values. */
+function outputsOf(f, inputs) {
+  let outputs;
+  tf.tidy(() => {
+    try {
+      outputs = [f(mapInputs(inputs, toTensor))].flat().map(toArray);
+    } catch (error) {
+      assert.doesNotMatch(error.message, /another shape than when it was recorded/);
+    }
+  });
+  return outputs;
+}
+
+function checkSample({kernel}, {inputs, attrs}, random) {
+  let runs = 0;
+  const call = (tensors) => tf.engine().runKernel(kernel, tensors, attrs);
+  const jitted = jit((tensors) => (runs++, call(tensors)));
+  for (let i = 0; i < WARM_UP; i++) tf.tidy(() => void jitted(mapInputs(inputs, toTensor)));
+  for (const values of [
+    inputs,
+    ...range(3).map(() => mapInputs(inputs, (x) => otherValues(random, x))),
+  ]) {
+    const [actual, expected] = [outputsOf(jitted, values), outputsOf(call, values)];
+    assert.equal(Boolean(actual), Boolean(expected), 'only one of the two failed');
+    if (expected) assertAllClose(actual, expected, kernel, VALUE_TOLERANCE);
+  }
+  if (runs > WARM_UP)
+    assert.match(
+      jit.explain(jitted),
+      kernel === 'Draw' ? /reads/ : /depends on its data|string tensor/,
+    );
+  jitted.dispose();
+}
+
+describe('a kernel replays on other values than it was recorded with', () => {
+  for (const row of rows) {
+    it(titleOf(row), (t) => {
+      watchWarnings(t);
+      const random = new Random(`${titleOf(row)} under jit`);
+      for (let i = 0; i < SAMPLES; i++) checkSample(row, row.sample(random), random);
+    });
+  }
+});

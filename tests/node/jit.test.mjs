@@ -1,0 +1,344 @@
+// jit(f): arguments, results, variables, what it does not replay, and its surroundings.
+import assert from 'node:assert/strict';
+import {createRequire} from 'node:module';
+import {describe, it} from 'node:test';
+
+import {range} from '../support/arrays.mjs';
+import {tf, wasmgrad} from '../support/backend.mjs';
+import {assertAsEager, sample, WARM_UP, watchWarnings, withFlag} from '../support/replay.mjs';
+import {withoutLeaks} from '../support/tensors.mjs';
+
+createRequire(import.meta.url)('@tensorflow/tfjs');
+const {jit, random} = wasmgrad;
+const calls = (f, count = 8) => range(count).map((i) => f(sample([3], i), i));
+
+/** A jitted function that has been recorded, and counts its runs as JavaScript from then on. */
+function warmed(f, ...args) {
+  const jitted = jit((...given) => (jitted.runs++, f(...given)));
+  for (let i = 0; i < WARM_UP; i++) tf.tidy(() => void jitted(...args));
+  return Object.assign(jitted, {runs: 0});
+}
+
+describe('arguments and results', () => {
+  it('may be nested, and hold other values', () => {
+    const x = tf.tensor1d([3, 4]);
+    const f = warmed(({a: [v]}) => ({same: v, list: [v.neg(), 'text', null, 7]}), {
+      a: [tf.ones([2])],
+    });
+    const {same, list} = f({a: [x]});
+    assert.equal(same, x);
+    assert.deepEqual(
+      [list[0].arraySync(), ...list.slice(1), f.runs],
+      [[-3, -4], 'text', null, 7, 0],
+    );
+  });
+
+  it('select a program by shape, dtype and plain value', () =>
+    assertAsEager(8 * WARM_UP, (jit, counted) => {
+      const f = jit(counted((x, {factor}) => x.mul(factor)));
+      const argument = (i) =>
+        sample([1 + (i & 1)], i)
+          .mul(9)
+          .cast(i & 2 ? 'int32' : 'float32');
+      return range(48).map((i) => f(argument(i), {factor: i & 4 ? 2 : 3}));
+    }));
+
+  it('may be one tensor twice while it records', () =>
+    assertAsEager(WARM_UP, (jit, counted) => {
+      const f = jit(counted((a, b) => a.mul(2).sub(b)));
+      return calls((x, i) => f(x, i < 5 ? x : x.square()));
+    }));
+
+  it('may be a tensor that the function also captures', () =>
+    assertAsEager(WARM_UP, (jit, counted) => {
+      const captured = sample([3], 'captured');
+      const f = jit(counted((x) => x.mul(2).sub(captured)));
+      return calls((x, i) => f(i < 5 ? captured : x));
+    }));
+
+  it('may be variables, which the function assigns', () =>
+    assertAsEager(2 * WARM_UP, (jit, counted) => {
+      const variables = range(2).map((i) => tf.variable(sample([3], i)));
+      const f = jit(counted((v, x) => v.assign(v.add(x))));
+      calls((x, i) => f(variables[i % 2], x), 12);
+      return variables;
+    }));
+
+  it('may be disposed by the function', () => {
+    const f = jit((x) => [x.neg(), x.dispose()][0]);
+    assert.ok(calls((x) => (f(x), x.isDisposed)).every(Boolean));
+  });
+
+  it('may be complex, or empty', () =>
+    assertAsEager(WARM_UP, (jit, counted) => {
+      const f = jit(counted((z, none) => [z.mul(z).fft(), none.add(1), none.sum()]));
+      return calls((x) => f(tf.complex(x, x.neg()), tf.zeros([0, 2])));
+    }));
+
+  it('that are constants are new tensors at each call', () => {
+    const f = warmed(() => tf.tensor1d([1, 2]).add(1));
+    f().dispose();
+    const v = tf.variable(f());
+    const step = jit(() => v.assign(v.mul(2)));
+    range(8).forEach(() => step());
+    assert.deepEqual([f().arraySync(), v.arraySync(), f.runs], [[2, 3], [512, 768], 0]);
+  });
+
+  it('get clear errors', () => {
+    const cycle = {};
+    cycle.self = cycle;
+    assert.throws(() => jit(7), /jit takes a function, a layers model or a graph model/);
+    assert.throws(() => jit.explain(() => {}), /that jit has returned/);
+    assert.throws(() => jit((x) => x)(cycle), /contains itself/);
+    const x = tf.ones([2]);
+    const f = warmed((v) => v.neg(), x);
+    x.dispose();
+    assert.throws(() => f(x), /disposed/);
+  });
+
+  it('must not be promises', (t) => {
+    t.mock.method(console, 'error', () => {});
+    assert.throws(() => jit(async (x) => x)(1), /must not be asynchronous/);
+  });
+});
+
+describe('variables', () => {
+  it('that share their data while it records are told apart', () =>
+    assertAsEager(WARM_UP, (jit, counted) => {
+      const a = tf.variable(tf.ones([3]));
+      const b = tf.variable(a);
+      const f = jit(counted(() => a.mul(5).sub(b)));
+      return calls((x, i) => (i > 4 && a.assign(x), f()));
+    }));
+
+  it('may be copied into one another, as into a target network', () =>
+    assertAsEager(2 * WARM_UP, (jit, counted) => {
+      const [online, target] = range(2).map((i) => tf.variable(sample([3], i)));
+      const learn = jit(counted((x) => online.assign(online.mul(0.5).add(x).add(target))));
+      const copy = jit(counted(() => target.assign(online)));
+      return calls((x, i) => (learn(x), i % 2 && copy(), [online.add(0), target.add(0)]), 16);
+    }));
+
+  it('are followed when they are frozen', () =>
+    assertAsEager(2 * WARM_UP, (jit, counted) => {
+      const [a, b] = range(2).map((i) => tf.variable(sample([3], i)));
+      const sgd = tf.train.sgd(0.1);
+      const step = jit(counted((x) => void sgd.minimize(() => a.mul(b).mul(x).sum())));
+      calls((x, i) => ((b.trainable = i < 5 || i > 10), step(x)), 11);
+      return [a, b];
+    }));
+
+  it('are followed when they are thawed', () =>
+    assertAsEager(2 * WARM_UP, (jit, counted) => {
+      const [a, b] = range(2).map((i) => tf.variable(sample([3], i)));
+      const sgd = tf.train.sgd(0.1);
+      const step = jit(counted((x) => void sgd.minimize(() => a.mul(b).mul(x).sum())));
+      calls((x, i) => ((b.trainable = i > 5), step(x)), 12);
+      return [a, b];
+    }));
+
+  it('and captured tensors give an error once they are disposed', () => {
+    for (const source of [tf.variable(tf.ones([2])), tf.ones([2])]) {
+      const f = warmed(() => source.neg());
+      source.dispose();
+      assert.throws(f, /disposed/);
+    }
+  });
+
+  it('do not change when a replay fails, and the error names the kernel', () => {
+    const [steps, table] = [tf.variable(tf.scalar(0)), tf.range(0, 4)];
+    const [inside, outside] = [3, 4].map((i) => tf.tensor1d([i], 'int32'));
+    const f = warmed((i) => (steps.assign(steps.add(1)), table.gather(i)), inside);
+    withoutLeaks(() => assert.throws(() => f(outside), /^Error: GatherV2: /));
+    assert.deepEqual([steps.arraySync(), f(inside).arraySync(), f.runs], [WARM_UP, [3], 0]);
+  });
+});
+
+it('a tensor that is replaced at every tenth call is followed', () =>
+  assertAsEager(3 * WARM_UP, (jit, counted) => {
+    let table;
+    const f = jit(counted((x) => x.add(table)));
+    return calls((x, i) => {
+      if (i % 10 === 0) [table] = [sample([3], -i), table?.dispose()];
+      return f(x);
+    }, 30);
+  }));
+
+it('a string variable is followed', (t) => {
+  watchWarnings(t);
+  return assertAsEager(Infinity, (jit) => {
+    const word = tf.variable(tf.tensor(['a']));
+    const f = jit(() => tf.string.stringToHashBucketFast(word, 1000));
+    return calls((x, i) => (i > 5 && word.assign(tf.tensor([`${i}`])), f()));
+  });
+});
+
+it('a string variable is assigned', (t) => {
+  watchWarnings(t);
+  const word = tf.variable(tf.scalar('old'));
+  const f = warmed(() => word.assign(tf.scalar('new')));
+  word.assign(tf.scalar('old'));
+  f();
+  assert.equal(word.arraySync(), 'new');
+});
+
+it('gradients of any order, custom gradients and nested jitted functions replay', () =>
+  assertAsEager(WARM_UP, (jit, counted) => {
+    const halved = tf.customGrad((x) => ({value: x.clone(), gradFunc: (dy) => dy.div(2)}));
+    const inner = jit((x) => x.sin().mul(x));
+    const f = jit(counted((x) => [tf.grad(tf.grad(tf.grad(inner)))(x), tf.grad(halved)(x)]));
+    return calls((x) => f(x));
+  }));
+
+it('an error while it records leaves nothing behind, and it replays later', () => {
+  const x = tf.ones([3]);
+  withoutLeaks(() => {
+    let runs = 0;
+    const f = jit((v) => v.add(2).reshape([++runs === 3 ? 4 : 3]));
+    range(2).forEach(() => f(x));
+    assert.throws(() => f(x), /size|shape/i);
+    range(6).forEach(() => assert.deepEqual(f(x).arraySync(), [3, 3, 3]));
+    assert.equal(runs, 4);
+    f.dispose();
+  });
+});
+
+describe('it runs as JavaScript, with one warning,', () => {
+  const kept = [];
+  const REFUSED = {
+    'reads the values': () => (x) => (x.sum().arraySync() > 0 ? x.square() : x.neg()),
+    "shape of Unique's result": () => (x) => tf.unique(x.sign()).values,
+    'its runs differ':
+      (count = 0) =>
+      (x) =>
+        x.add(count++),
+    'leaves a tensor': () => (x) => (kept.push(tf.keep(x.neg())), x.abs()),
+    'string tensor': () => (x) => [x.neg(), tf.tile(['a'], [2])],
+    'calls random.seed': () => (x) => (random.seed(1), x.add(random.normal([3]))),
+    'sets a learning rate': (sgd = tf.train.adam()) => {
+      const v = tf.variable(tf.ones([3]));
+      return (x) => ((sgd.learningRate *= 2), sgd.minimize(() => v.mul(x).sum(), true, [v]));
+    },
+  };
+  for (const [reason, make] of Object.entries(REFUSED)) {
+    it(`for the reason "${reason}"`, async (t) => {
+      const warnings = watchWarnings(t);
+      let f;
+      await assertAsEager(Infinity, (jit) => ((f = jit(make())), calls((x) => f(x), 12)));
+      assert.equal(warnings().length, 1);
+      for (const text of [warnings()[0], jit.explain(f)]) assert.ok(text.includes(reason), text);
+    });
+  }
+
+  for (const draw of [
+    () => tf.randomNormal([3]),
+    () => tf.scalar(Math.random()),
+    () => tf.multinomial([0, 0], 64),
+  ]) {
+    it(`for ${draw}`, (t) => {
+      const warnings = watchWarnings(t);
+      const f = jit(draw);
+      assert.equal(new Set(range(8).map(() => `${f().dataSync()}`)).size, 8);
+      assert.match(warnings().join('\n'), /^[^\n]*draws random numbers in JavaScript[^\n]*$/);
+    });
+  }
+
+  it('if it replaces a member of an argument', async (t) => {
+    const warnings = watchWarnings(t);
+    await assertAsEager(Infinity, (jit) => {
+      const state = {sum: tf.zeros([3])};
+      const f = jit((given, x) => void (given.sum = tf.keep(given.sum.add(x))));
+      return calls((x) => (f(state, x), state.sum));
+    });
+    assert.match(warnings().join('\n'), /^[^\n]*changes an array or an object[^\n]*$/);
+  });
+
+  it('inside a gradient', async (t) => {
+    const warnings = watchWarnings(t);
+    await assertAsEager(Infinity, (jit) => {
+      const f = jit((x) => x.exp().mul(x));
+      return calls((x) => [f(x), tf.grad(f)(x)]);
+    });
+    assert.match(warnings().join('\n'), /^[^\n]*inside a gradient[^\n]*$/);
+  });
+
+  it('if a number among its arguments never repeats', (t) => {
+    const warnings = watchWarnings(t);
+    const f = jit((n) => tf.scalar(n));
+    for (const n of range(300)) assert.equal(f(n).arraySync(), n);
+    assert.match(warnings().join('\n'), /^[^\n]*new program at every call[^\n]*$/);
+  });
+});
+
+describe('its surroundings', () => {
+  const x = tf.tensor1d([1, 2]);
+  const cube = (v) => v.square().mul(v);
+
+  it('explain gives the state, and then the program', () => {
+    const f = jit(cube);
+    assert.equal(jit.explain(f), 'It has not run yet.');
+    f(x);
+    assert.match(jit.explain(f), /too few times/);
+    range(WARM_UP).forEach(() => f(x));
+    assert.match(
+      jit.explain(f),
+      /^cube\(float32\[2\]\):\n%0 float32\[2\] = input\n.*\nreturn %\d+$/,
+    );
+  });
+
+  it('the flag WASMGRAD_JIT turns replay off and on', () => {
+    const f = warmed(cube, x);
+    withFlag('WASMGRAD_JIT', false, () => {
+      assert.deepEqual(f(x).arraySync(), [1, 8]);
+      assert.match(jit.explain(f), /WASMGRAD_JIT is off/);
+    });
+    assert.deepEqual([f(x).arraySync(), f.runs], [[1, 8], 1]);
+  });
+
+  it('WASMGRAD_JIT_SKIP applies to a compiled function, and names an unknown pass', (t) => {
+    const warnings = watchWarnings(t);
+    const f = warmed(cube, x);
+    const listingWith = (skip) =>
+      withFlag('WASMGRAD_JIT_SKIP', skip, () => (range(3).forEach(() => f(x)), jit.explain(f)));
+    assert.match(listingWith('chains'), /= Square\(/);
+    assert.match(listingWith('chians'), /no pass named 'chians'/);
+    assert.equal(warnings().length, 1);
+  });
+
+  it('tf.profile lists the kernels, and tf.time counts a replay', async () => {
+    const f = warmed(cube, x);
+    const {kernelNames, newTensors} = await tf.profile(() => f(x));
+    assert.deepEqual([kernelNames, newTensors], [['Square', 'Multiply'], 1]);
+    assert.ok((await tf.time(() => f(x))).kernelMs > 0);
+  });
+
+  it('on another backend it only calls the function, and takes its tensors later', async (t) => {
+    const warnings = watchWarnings(t);
+    const v = tf.variable(tf.zeros([2]));
+    const f = warmed((u) => (v.assign(v.add(u)), v.neg()), x);
+    await tf.setBackend('cpu');
+    const foreign = tf.tensor1d([10, 20]);
+    assert.deepEqual(f(foreign).arraySync(), [-13, -26]);
+    assert.match(jit.explain(f), /another backend/);
+    await tf.setBackend('wasmgrad');
+    assert.deepEqual([f(foreign).arraySync(), v.arraySync(), f.runs], [[-23, -46], [23, 46], 1]);
+    assert.deepEqual(
+      warnings().filter((text) => text.includes('jit')),
+      [],
+    );
+  });
+
+  it('it records again after the backend was removed', async () => {
+    const f = warmed((u) => cube(u).add(1), x);
+    const halfway = jit((u) => u.add(1));
+    range(2).forEach(() => halfway(x));
+    const factory = tf.findBackendFactory('wasmgrad');
+    tf.removeBackend('wasmgrad');
+    tf.registerBackend('wasmgrad', factory);
+    await tf.setBackend('wasmgrad');
+    assert.equal(jit.explain(f), 'It has not run yet.');
+    halfway.dispose();
+    for (const n of range(6)) assert.deepEqual(f(tf.tensor1d([n, 2])).arraySync(), [n ** 3 + 1, 9]);
+    assert.equal(f.runs, WARM_UP);
+  });
+});
