@@ -1,6 +1,6 @@
 // Builds the module with ASan and UBSan, and runs tests/fuzz on it. It needs a current dist/.
 //
-//   --long       a million calls, and the allocations of every case in the op table
+//   --long       a million calls, the allocations of every case in the op table, and more programs
 //   --calls N    about this many generated calls
 //   --seed TEXT  other calls than the usual ones
 //   --ops REGEX  only these kernels
@@ -23,11 +23,12 @@ await main(async () => {
     ...process.env,
     FUZZ_CALLS: calls ?? (long ? '1000000' : undefined),
     FUZZ_ALLOCATION_CALLS: long ? '50' : undefined,
+    FUZZ_PROGRAMS: long ? '1200' : undefined,
     FUZZ_SEED: seed,
     OPS: ops,
     ...(shipped && {FUZZ_SHIPPED: 'true', WASMGRAD_TEST_THREADS: '3'}),
   };
-  const files = (shipped ? ['calls'] : ['calls', 'allocations', 'detection']).map(
+  const files = (shipped ? ['calls'] : ['calls', 'allocations', 'programs', 'detection']).map(
     (name) => `tests/fuzz/${name}.test.mjs`,
   );
   await run(toolchain.node, ['--test', '--test-concurrency=2', '--test-reporter=spec', ...files], {
