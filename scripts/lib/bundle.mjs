@@ -1,6 +1,6 @@
 // Bundles the glue into dist/. Each entry, `index` and `compat`, comes in four forms:
 //
-//   ENTRY.js            an ES module for browsers and their bundlers, on shared.js
+//   ENTRY.js            an ES module for browsers and their bundlers, on the minified shared.js
 //   ENTRY.cjs           CommonJS for Node, on shared.cjs
 //   ENTRY.mjs           re-exports ENTRY.cjs, so that `import` and `require` share one backend
 //   tf-backend-*.min.js a classic script, on the global `tf`
@@ -87,6 +87,8 @@ export async function bundleGlue(dist, built) {
   await emit('shared.js', {
     entryPoints: ['js/shared.ts'],
     format: 'esm',
+    minify: true,
+    sourcemap: true,
     define,
     plugins: [onPlatform('browser')],
   });

@@ -43,7 +43,7 @@ describe(`beside tfjs ${oldest}`, () => {
     assert.equal(core.version_core, oldest);
     const names = ['shared.js', 'index.js', 'compat.js']
       .map((file) => fs.readFileSync(path.join(installed, 'dist', file), 'utf8'))
-      .flatMap((code) => [...code.matchAll(/import {([^}]*)} from "@tensorflow\/tfjs-core"/g)])
+      .flatMap((code) => [...code.matchAll(/import ?{([^}]*)} ?from ?"@tensorflow\/tfjs-core"/g)])
       .flatMap(([, list]) => list.split(',').map((item) => item.trim().split(' ')[0]));
     assert.ok(names.includes('registerBackend'));
     assert.deepEqual(
