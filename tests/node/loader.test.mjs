@@ -36,13 +36,20 @@ function refuseMemories(t, refuses) {
 }
 
 describe('the public API', () => {
-  it('is six exports, and the version is that of package.json', () => {
+  it('is these exports, and the version is that of package.json', () => {
     assert.deepEqual(Object.keys(wasmgrad).sort(), [
       'backendInfo',
+      'checkpoint',
       'getThreadsCount',
+      'jacobian',
+      'jit',
+      'jvp',
+      'random',
       'setMemoryLimit',
       'setThreadsCount',
       'setWasmPaths',
+      'stopGradient',
+      'trainable',
       'version',
     ]);
     assert.equal(wasmgrad.version, JSON.parse(fs.readFileSync(`${root}/package.json`)).version);
