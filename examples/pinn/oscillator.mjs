@@ -6,7 +6,7 @@
 //
 //   node examples/pinn/oscillator.mjs
 import * as tf from '@tensorflow/tfjs';
-import 'tfjs-backend-wasmgrad';
+import {jit} from 'tfjs-backend-wasmgrad';
 
 const DAMPING = 1.5;
 const FREQUENCY = 10;
@@ -67,7 +67,9 @@ const RATES = [1e-2, 3e-3, 1e-3, 3e-4];
 const start = performance.now();
 for (const [stage, rate] of RATES.entries()) {
   const optimizer = tf.train.adam(rate);
-  for (let step = 0; step < STEPS / RATES.length; step++) optimizer.minimize(loss);
+  const step = jit(() => void optimizer.minimize(loss));
+  for (let i = 0; i < STEPS / RATES.length; i++) step();
+  step.dispose();
   optimizer.dispose();
   const value = tf.tidy(() => loss().arraySync());
   console.log(`step ${((stage + 1) * STEPS) / RATES.length}  loss ${value.toExponential(2)}`);

@@ -19,9 +19,9 @@ describe('the README', () => {
   for (const [i, code] of others.entries()) it(`runs example ${i + 2}`, () => runExample(code));
 });
 
-describe('the page on gradients', () => {
-  it('prints what its comments say', async () => {
-    const code = examplesOf('docs/gradients.md')
+for (const page of ['docs/gradients.md', 'docs/jit.md']) {
+  it(`${page} prints what its comments say`, async () => {
+    const code = examplesOf(page)
       .filter((example) => !example.includes('WASMGRAD_NATIVE_GRADIENTS'))
       .map((example) => `{${example}}`)
       .join('\n');
@@ -29,7 +29,7 @@ describe('the page on gradients', () => {
     const squeeze = (text) => text.replace(/Tensor|\s/g, '');
     assert.equal(squeeze(await runExample(code)), squeeze(promised.join('')));
   });
-});
+}
 
 describe('the recipes', () => {
   it('resume a training loop as if it had not stopped', async () => {
