@@ -96,18 +96,33 @@ function prototypeOf<T extends object>(className: string): T | undefined {
   return constructor?.prototype as T | undefined;
 }
 
+type ApplyGradients = Optimizer['applyGradients'];
+
+/** `wrapper` takes the place of `applyGradients`, and gets the original as `apply`. */
+function wrapUpdate(
+  prototype: Optimizer | undefined,
+  wrapper: (
+    optimizer: Optimizer,
+    given: Parameters<ApplyGradients>[0],
+    apply: ApplyGradients,
+  ) => void,
+): void {
+  if (!prototype) return;
+  replace(
+    prototype,
+    'applyGradients',
+    (original) =>
+      function (this: Optimizer, given) {
+        wrapper(this, given, original.bind(this));
+      },
+  );
+}
+
 /** In a large model, these optimizers' temporaries would take more memory than the gradient. */
 function patchAdam(): void {
   for (const prototype of ['Adam', 'Adamax'].map(prototypeOf<Optimizer>)) {
-    if (!prototype) continue;
-    replace(
-      prototype,
-      'applyGradients',
-      (original) =>
-        function (this: Optimizer, gradients) {
-          const apply = original.bind(this);
-          return activeBackend() ? applyInGroups(this, gradients, apply) : apply(gradients);
-        },
+    wrapUpdate(prototype, (optimizer, given, apply) =>
+      activeBackend() ? applyInGroups(optimizer, given, apply) : apply(given),
     );
   }
 }
@@ -139,18 +154,12 @@ function unpatchedPrototype<T extends object>(className: string): T | undefined 
 function patchOptimizers(): void {
   for (const name of STOCK_OPTIMIZERS) {
     const prototype = unpatchedPrototype<Optimizer>(name);
-    if (!prototype) continue;
     // The learning rate must be an input of a program, since a schedule changes it at every step.
-    replace(
-      prototype,
-      'applyGradients',
-      (original) =>
-        function (this: Optimizer, gradients) {
-          const apply = (): void => original.call(this, gradients);
-          return Run.current?.optimizers ? Run.current.optimizers.update(this, apply) : apply();
-        },
-    );
-    if (name !== 'SGD') continue;
+    wrapUpdate(prototype, (optimizer, given, apply) => {
+      const recorder = Run.current?.optimizers;
+      return recorder ? recorder.update(optimizer, () => apply(given)) : apply(given);
+    });
+    if (!prototype || name !== 'SGD') continue;
     // A user's own optimizer counts its steps through this method of the base class.
     const base = Object.getPrototypeOf(prototype) as {incrementIterations(this: Optimizer): void};
     replace(

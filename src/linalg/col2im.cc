@@ -131,8 +131,7 @@ void add_input_gradient(const Window& window, const float* dy, const Tensor& fil
         return std::make_shared<PackedMatrix>(Matrix{filter.data(), depth, true}, depth, columns);
       });
 
-  const Range interior{window.width.outputs_inside(0).begin,
-                       window.width.outputs_inside(window.width.taps - 1).end};
+  const Range interior = window.width.outputs_unclipped();
   const auto add_band = [&](Range band, float* block) {
     for (int j = 0; j < columns; j += column_block) {
       const Range some_columns{j, std::min(j + column_block, columns)};
