@@ -92,13 +92,16 @@ bool make_room(uint64_t bytes, uint64_t previous_use) {
 
 std::shared_ptr<void> admit(const void* kind, const CacheKey& key,
                             FunctionRef<std::shared_ptr<void>()> make) {
-  // Measured apart from the cache's own bytes, which an allocation in `make` may drop.
-  const size_t uncached_before = bytes_allocated() - total_bytes;
+  const size_t cached_before = total_bytes;
+  const size_t uncached_before = bytes_allocated() - cached_before;
   std::shared_ptr<void> value = make();
   auto* entry = new Entry(kind, key, value);
+  // If an allocation has dropped the cache, the measure is wrong: it includes the dropped values
+  // that a running kernel still holds.
+  const bool was_dropped = total_bytes < cached_before;
   entry->bytes = bytes_allocated() - total_bytes - uncached_before;
   total_bytes += entry->bytes;
-  if (total_bytes > kCacheBudgetBytes) delete entry;
+  if (was_dropped || total_bytes > kCacheBudgetBytes) delete entry;
   set_reclaimer(drop_caches);
   return value;
 }
