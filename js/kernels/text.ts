@@ -58,6 +58,18 @@ function intTensor(
   return {dataId: backend.write(new Int32Array(values), shape, 'int32'), dtype: 'int32', shape};
 }
 
+/** Makes a kernel's outputs in turn. If one fails, the earlier ones are freed. */
+function allOrNone(backend: WasmgradBackend, makers: (() => TensorInfo)[]): TensorInfo[] {
+  const outputs: TensorInfo[] = [];
+  try {
+    for (const make of makers) outputs.push(make());
+    return outputs;
+  } catch (error) {
+    for (const {dataId} of outputs) backend.disposeData(dataId);
+    throw error;
+  }
+}
+
 /** Any byte of `delimiters` ends a token. With none, each byte is a token. */
 function addTokens(
   tokens: Uint8Array[],
@@ -178,8 +190,10 @@ export const textKernels: GlueKernels = {
       }
       return nGrams.length;
     });
-    const nGramSplits = intTensor(backend, splits.length > 0 ? [0, ...ends] : []);
-    return [stringTensor(backend, nGrams), nGramSplits];
+    return allOrNone(backend, [
+      () => stringTensor(backend, nGrams),
+      () => intTensor(backend, splits.length > 0 ? [0, ...ends] : []),
+    ]);
   },
 
   StringSplit: () => (backend, inputs, attrs) => {
@@ -194,14 +208,11 @@ export const textKernels: GlueKernels = {
       for (let i = first; i < tokens.length; i++) points.push(row, i - first);
       longest = Math.max(longest, tokens.length - first);
     });
-    const shape = intTensor(backend, [rows.length, longest]);
-    try {
-      const indices = intTensor(backend, points, [points.length / 2, 2]);
-      return [indices, stringTensor(backend, tokens), shape];
-    } catch (error) {
-      backend.disposeData(shape.dataId);
-      throw error;
-    }
+    return allOrNone(backend, [
+      () => intTensor(backend, points, [points.length / 2, 2]),
+      () => stringTensor(backend, tokens),
+      () => intTensor(backend, [rows.length, longest]),
+    ]);
   },
 
   StringToHashBucketFast: () => (backend, inputs, attrs) => {
