@@ -32,6 +32,13 @@ describe('random programs', () => {
   }
 });
 
+it('an infinity stays one through a weight that its scale would round to zero', () => {
+  const f = jit((x) => tf.mul(tf.matMul(x, [[1e-30], [1]]), 1e-20));
+  const results = range(WARM_UP + 1).map(() => f(tf.tensor([[Infinity, 1]])).dataSync()[0]);
+  assert.deepEqual([...new Set(results)], [Infinity]);
+  assert.match(jit.explain(f), /^return/m);
+});
+
 /** Other values of the same shape. Integers are mostly indices, so they stay within their range. */
 function otherValues(random, x) {
   if (x.dtype === 'int32')

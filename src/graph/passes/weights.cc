@@ -16,6 +16,8 @@ bool holds_only(const Tensor& x, bool (*condition)(float)) {
   return std::all_of(x.data(), x.data() + x.size(), condition);
 }
 
+int count_zeros(const Tensor& x) { return std::count(x.data(), x.data() + x.size(), 0.0F); }
+
 bool is_finite(float x) { return std::isfinite(x); }
 bool is_normal(float x) { return std::isnormal(x); }
 
@@ -88,7 +90,8 @@ class WeightFolder {
     return run_call(node, inputs)[0];
   }
 
-  // It refuses what would change the meaning of a NaN or an infinity, such as a scale of zero.
+  // It refuses what would change the meaning of a NaN or an infinity, such as a scale of zero,
+  // or a weight that underflows to zero.
   bool scale_weights(Node& fused, const Tensor& scale) {
     const Tensor weights = graph_.constant(fused.inputs[kWeights]);
     if (!weights || fused.attribute("transposeB").flag() || !holds_only(scale, is_normal))
@@ -96,7 +99,7 @@ class WeightFolder {
     const int channels = fused.outputs[0].shape->back();
     const Tensor scaled =
         apply<functor::Multiply>(weights.reshaped({weights.size() / channels, channels}), scale);
-    if (!holds_only(scaled, is_finite)) return false;
+    if (!holds_only(scaled, is_finite) || count_zeros(scaled) != count_zeros(weights)) return false;
     fused.inputs[kWeights] = graph_.add_constant(scaled.reshaped(weights.shape()));
     return true;
   }
