@@ -33,6 +33,8 @@ export class Entry implements Cached {
   private optimizers: readonly Optimizer[] = [];
   private replays = 0;
   private wasted = 0;
+  /** Whether the last recording left a tensor or a variable behind. */
+  private hasMadeState = false;
 
   constructor(
     readonly backend: WasmgradBackend,
@@ -67,8 +69,17 @@ export class Entry implements Cached {
     try {
       const result = run.perform(() => recorder.record(f, args, tensors), this.optimizers);
       this.optimizers = run.optimizers?.optimizers ?? [];
-      if (recorder.refusal) this.refuse(recorder.refusal);
-      else this.accept(recording);
+      const {refusal} = recorder;
+      if (!refusal) {
+        this.accept(recording);
+      } else if (refusal === REASONS.kept && !this.hasMadeState) {
+        // A new optimizer or a thawed variable makes its state once, as in the first run.
+        this.clear();
+        this.waste(1);
+      } else {
+        this.refuse(refusal);
+      }
+      this.hasMadeState = refusal === REASONS.kept;
       return result;
     } finally {
       if (recording !== this.previous) recording.releaseConstants();

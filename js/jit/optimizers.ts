@@ -122,6 +122,8 @@ export class OptimizerRecorder {
       const values = names.map((name) => fields[name]);
       facts.push(fields, steps, ...values);
       guards.push(() => names.every((name, i) => Object.is(fields[name], values[i])));
+      // A function whose optimizer is gone must have been given another, or else would throw.
+      if (usesC) guards.push(() => !fields.c?.isDisposed);
       if (steps !== 0) effects.push(() => (fields.iterations_ = (fields.iterations_ ?? 0) + steps));
     }
   }

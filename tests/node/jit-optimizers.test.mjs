@@ -146,3 +146,16 @@ it('two optimizers, and two steps of one, replay in one function', () =>
     assert.deepEqual([first.iterations, second.iterations], [20, 10]);
     return [a, b];
   }));
+
+for (const [name, [make]] of Object.entries(STOCK)) {
+  it(`an optimizer that replaces a disposed ${name} is followed`, () =>
+    assertAsEager(2 * WARM_UP, (jit, counted) => {
+      const w = tf.variable(sample([3], 'w'));
+      let optimizer = make();
+      const step = jit(counted(() => optimizer.minimize(() => w.square().sum(), true, [w])));
+      return range(14).map((i) => {
+        if (i === 7) [optimizer] = [tf.train.adam(0.3), optimizer.dispose()];
+        return step();
+      });
+    }));
+}

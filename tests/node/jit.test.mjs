@@ -119,23 +119,18 @@ describe('variables', () => {
       return calls((x, i) => (learn(x), i % 2 && copy(), [online.add(0), target.add(0)]), 16);
     }));
 
-  it('are followed when they are frozen', () =>
-    assertAsEager(2 * WARM_UP, (jit, counted) => {
-      const [a, b] = range(2).map((i) => tf.variable(sample([3], i)));
-      const sgd = tf.train.sgd(0.1);
-      const step = jit(counted((x) => void sgd.minimize(() => a.mul(b).mul(x).sum())));
-      calls((x, i) => ((b.trainable = i < 5 || i > 10), step(x)), 11);
-      return [a, b];
-    }));
-
-  it('are followed when they are thawed', () =>
-    assertAsEager(2 * WARM_UP, (jit, counted) => {
-      const [a, b] = range(2).map((i) => tf.variable(sample([3], i)));
-      const sgd = tf.train.sgd(0.1);
-      const step = jit(counted((x) => void sgd.minimize(() => a.mul(b).mul(x).sum())));
-      calls((x, i) => ((b.trainable = i > 5), step(x)), 12);
-      return [a, b];
-    }));
+  for (const isThawed of [false, true]) {
+    it(`are followed when they are ${isThawed ? 'thawed' : 'frozen'}`, () =>
+      assertAsEager(2 * WARM_UP, (jit, counted) => {
+        const [a, b] = range(2).map((i) => tf.variable(sample([3], i)));
+        const adam = tf.train.adam(0.1);
+        const step = jit(
+          counted((x) => void adam.minimize(() => a.mul(b).mul(x).sum(), false, [a, b])),
+        );
+        calls((x, i) => ((b.trainable = isThawed ? i > 6 : i <= 6), step(x)), 14);
+        return [a, b];
+      }));
+  }
 
   it('and captured tensors give an error once they are disposed', () => {
     for (const source of [tf.variable(tf.ones([2])), tf.ones([2])]) {
