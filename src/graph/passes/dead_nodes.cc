@@ -1,5 +1,6 @@
 // Removes the nodes and constants on which no output depends.
 #include <algorithm>
+#include <ranges>
 
 #include "graph/passes.h"
 
@@ -8,12 +9,12 @@ namespace wasmgrad::graph {
 void remove_dead_nodes(Graph& graph) {
   std::vector<int> is_live(graph.values.size(), 0);
   for (const ValueId output : graph.outputs) is_live[output] = 1;
-  for (auto node = graph.nodes.rbegin(); node != graph.nodes.rend(); ++node) {
-    if (std::ranges::none_of(node->outputs, [&](Operand y) { return is_live[y.value] != 0; })) {
-      node->kernel = nullptr;
+  for (Node& node : std::views::reverse(graph.nodes)) {
+    if (std::ranges::none_of(node.outputs, [&](Operand y) { return is_live[y.value] != 0; })) {
+      node.kernel = nullptr;
       continue;
     }
-    for (const Operand input : node->inputs) {
+    for (const Operand input : node.inputs) {
       if (input) is_live[input.value] = 1;
     }
   }
