@@ -14,6 +14,9 @@ namespace {
 constexpr int kMaxStrip = 8;
 // The cache lines of this many outputs stay in the first-level cache for all their channels.
 constexpr int kMaxSlide = 32;
+// Pixels that lie a multiple of this many floats apart share too few sets of that cache for a
+// slide.
+constexpr int kConflictingStep = 64;
 // With more channels, a strip's pixels lie too far apart for the hardware to prefetch them.
 constexpr int kMaxChannelsPrefetched = 32;
 constexpr int kProductsPerCycle = 5;
@@ -166,7 +169,8 @@ constexpr std::array kSlides = {slide<kStride, Rectifier::kNone>, slide<kStride,
 void convolve_row(const Row& row) {
   const WindowAxis& width = row.width;
   if (width.taps == 3 && row.lines == 3 && row.channels % kLanes == 0 &&
-      row.epilogue.addend == nullptr && row.epilogue.rectifier != Rectifier::kPrelu) {
+      row.step % kConflictingStep != 0 && row.epilogue.addend == nullptr &&
+      row.epilogue.rectifier != Rectifier::kPrelu) {
     const auto kernel =
         (width.stride == 1 ? kSlides<1> : kSlides<2>)[static_cast<int>(row.epilogue.rectifier)];
     const int length = ceil_div(width.output, ceil_div(width.output, kMaxSlide));
