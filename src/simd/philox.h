@@ -15,6 +15,9 @@ using PhiloxBlocks = std::array<UVec, 4>;
 
 // The high and the low words of the lanes' 64-bit products.
 inline std::array<UVec, 2> multiply_wide(UVec a, UVec b) {
+  // LLVM would widen a constant b outside the loop. That leaves a 64-bit multiplication, for which
+  // x86 needs three of its own.
+  asm volatile("" : "+r"(b));
   const auto x = std::bit_cast<v128_t>(a);
   const auto y = std::bit_cast<v128_t>(b);
   const auto first = std::bit_cast<UVec>(wasm_u64x2_extmul_low_u32x4(x, y));
