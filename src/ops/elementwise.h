@@ -75,7 +75,8 @@ struct MultiplyOrZero : Cheap {
 };
 
 struct Neg : Cheap {
-  static Vec value(Vec x) { return -x; }
+  // V8 would build the mask of wasm's own negation anew for each vector.
+  static Vec value(Vec x) { return times_sign(x, constant<-1.0F>()); }
   static UVec int_value(UVec x) { return -x; }
   static InterleavedComplex complex_value(InterleavedComplex x) { return -x; }
 };
@@ -321,7 +322,8 @@ struct Minimum : Cheap {
 
 struct Abs : Cheap {
   static constexpr auto kSaves = "x";
-  static Vec value(Vec x) { return abs(x); }
+  // As in Neg, this is quicker than wasm's own instruction.
+  static Vec value(Vec x) { return times_sign(x, x); }
   static IVec int_value(IVec x) { return abs(x); }
   static Vec gradient(Vec dy, Vec x) { return with_nans_of(x, select(x > 0, dy, -dy)); }
 };
