@@ -110,9 +110,11 @@ class Mapping {
     alignas(Vec) std::array<Block, kMaxOperands> repeated;
     std::array<const std::byte*, kMaxOperands> sources;
     Streams streams{};
+    bool can_overrun = columns >= kBlock;
     for (int i = 0; i < operands_; ++i) {
       sources[i] = element(i, offsets[i]);
       streams[i] = {repeated[i].data(), columns_.strides[i] * kBlock * bytes_[i]};
+      can_overrun &= streams[i].step <= kOverreadBytes;
     }
     for (; rows > 0; --rows, position += columns) {
       for (int i = 0; i < operands_; ++i) {
@@ -123,7 +125,13 @@ class Mapping {
         }
         sources[i] += static_cast<size_t>(rows_.strides[i]) * bytes_[i];
       }
-      run_streams(streams, position, columns);
+      // A row's last block may run on into the next row, which then overwrites that part.
+      if (rows > 1 && can_overrun) {
+        function_.loop(streams.data(), output_ + static_cast<size_t>(position) * output_bytes_,
+                       ceil_div(columns, kBlock));
+      } else {
+        run_streams(streams, position, columns);
+      }
     }
   }
 
