@@ -50,6 +50,7 @@ const STAGES = {
     testFolder(newest, 'node', {
       WASMGRAD_TEST_SIMD: 'relaxed',
       WASMGRAD_TEST_THREADS: '2',
+      WASMGRAD_TEST_DIRECT: '1',
     }),
 
   // Once only, since each of its tests moves gigabytes.

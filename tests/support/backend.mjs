@@ -2,6 +2,7 @@
 //
 //   WASMGRAD_TEST_SIMD     simd or relaxed; by default the best that this Node and build have
 //   WASMGRAD_TEST_THREADS  the thread count; by default 1
+//   WASMGRAD_TEST_DIRECT   1 dispatches kernels as in a user's program, without the check for leaks
 import assert from 'node:assert/strict';
 import {createRequire} from 'node:module';
 
@@ -14,7 +15,8 @@ const threads = Number(process.env.WASMGRAD_TEST_THREADS ?? 1);
 tf.env().set('WASMGRAD_RELAXED_SIMD', simd !== 'simd');
 wasmgrad.setThreadsCount(threads);
 
-tf.env().set('IS_TEST', true); // The engine then checks every kernel for leaked dataIds.
+// With this flag the engine runs every kernel, and checks it for leaked dataIds.
+tf.env().set('IS_TEST', process.env.WASMGRAD_TEST_DIRECT !== '1');
 assert.ok(await tf.setBackend('wasmgrad'), wasmgrad.backendInfo().error);
 
 // A fallback must not let a run pass for the binary that it was meant to test.
