@@ -79,8 +79,8 @@ export function createPredictor(tf, side) {
     x = tf.add(x, tf.image.resizeBilinear(pooled, [x.shape[1], x.shape[2]]));
     tf.softmax(tf.matMul(tf.mean(x, [1, 2]), tf.reshape(head, [32, -1]))).dataSync();
   };
-  // A warm-up must have seen the largest size.
-  tf.tidy(() => predict([side, side]));
+  // The peak comes with the largest size, once repeated small ones have filled the weight cache.
+  for (const length of [16, 16, 16, side]) tf.tidy(() => predict([length, length]));
   return () => tf.tidy(() => predict([nextSide(), nextSide()]));
 }
 
