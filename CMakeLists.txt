@@ -30,7 +30,7 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cc)
 add_library(kernels OBJECT ${sources})
 # This code runs once per program, so it is compiled for size.
 file(GLOB run_once CONFIGURE_DEPENDS src/graph/*.cc src/graph/passes/*.cc)
-list(FILTER run_once EXCLUDE REGEX "/(chain|compounds|program).cc$")
+list(FILTER run_once EXCLUDE REGEX "/(adam|chain|compounds|program).cc$")
 set_source_files_properties(${run_once} wasm/programs.cc PROPERTIES COMPILE_OPTIONS -Oz)
 target_include_directories(kernels PUBLIC src)
 target_include_directories(kernels SYSTEM PRIVATE ${WASMGRAD_XSIMD})

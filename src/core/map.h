@@ -25,6 +25,9 @@ inline constexpr int kBlock = kBlockVectors * kLanes;
 struct Stream {
   const std::byte* data;
   int step;
+
+  // In a chain, a stream may also name where a result goes.
+  std::byte* target() const { return const_cast<std::byte*>(data); }
 };
 
 // Writes `blocks` whole blocks of kBlock elements. This is the only code instantiated per function.

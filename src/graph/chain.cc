@@ -39,14 +39,19 @@ Chain::Chain(int size, std::span<const Input> inputs, std::vector<Step> steps)
     }
     registers_.push_back(input);
   }
-  for (uint8_t i = 0; const Step& step : steps_) {
+  for (uint8_t i = 0; Step& step : steps_) {
     for (int k = 0; k < step.argument_count; ++k) registers_[step.arguments[k]].last_reader = i;
-    if (step.is_output) outputs_.push_back(registers_.size());
-    registers_.push_back(
-        {.place = step.is_output ? Place::kTensor : Place::kTemporary,
-         .element_bytes = static_cast<uint8_t>(element_bytes(step.function.output)),
-         .last_reader = i++});
+    for (int k = 0; k < step.result_count; ++k) {
+      step.arguments[step.argument_count + k] = registers_.size();
+      if (step.is_output) outputs_.push_back(registers_.size());
+      registers_.push_back(
+          {.place = step.is_output ? Place::kTensor : Place::kTemporary,
+           .element_bytes = static_cast<uint8_t>(element_bytes(step.function.output)),
+           .writer = i,
+           .last_reader = i});
+    }
     cycles_per_block_ += step.function.cycles;
+    ++i;
   }
   chunk_ = choose_chunk(assign_slots());
 }
@@ -65,7 +70,7 @@ int Chain::assign_slots() {
     }
     for (int earlier = input_count_; earlier <= i; ++earlier) {
       const Register& other = registers_[earlier];
-      if (other.place == Place::kTemporary && other.last_reader == i - input_count_) {
+      if (other.place == Place::kTemporary && other.last_reader == own.writer) {
         taken &= ~(uint64_t{1} << other.slot);
       }
     }
@@ -87,8 +92,9 @@ int Chain::choose_chunk(int slots) const {
 
 bool Chain::can_overwrite(int output, int input) const {
   const Register& source = registers_[input];
-  return source.place == Place::kTensor && source.last_reader <= outputs_[output] - input_count_ &&
-         source.element_bytes == registers_[outputs_[output]].element_bytes;
+  const Register& result = registers_[outputs_[output]];
+  return source.place == Place::kTensor && source.last_reader <= result.writer &&
+         source.element_bytes == result.element_bytes;
 }
 
 // One thread's part of a run.
@@ -119,8 +125,6 @@ class Chain::Runner {
 
  private:
   std::byte* block(int index) { return reinterpret_cast<std::byte*>(&blocks_[index]); }
-  // A stream is read-only to the loops, but here it also names where a result goes.
-  std::byte* target(int index) const { return const_cast<std::byte*>(streams_[index].data); }
 
   // Points the registers at the elements from `position` on. The first call has the largest count.
   void locate(int position, int count) {
@@ -128,8 +132,8 @@ class Chain::Runner {
       if (own.place == Place::kTensor) {
         streams_[i].data = own.data + static_cast<size_t>(position) * own.element_bytes;
       } else if (own.place == Place::kBroadcast && expanded_from_[i] != position % own.period) {
-        expand(target(i), {own.data, own.element_bytes, *own.extents, *own.strides}, position,
-               count);
+        expand(streams_[i].target(), {own.data, own.element_bytes, *own.extents, *own.strides},
+               position, count);
         expanded_from_[i] = position % own.period;
       }
       ++i;
@@ -137,10 +141,12 @@ class Chain::Runner {
   }
 
   void run_steps(int blocks) const {
-    for (int result = chain_.input_count_; const Step& step : chain_.steps_) {
-      std::array<Stream, kMaxOperands> arguments;
-      for (int k = 0; k < kMaxOperands; ++k) arguments[k] = streams_[step.arguments[k]];
-      step.function.loop(arguments.data(), target(result++), blocks);
+    for (const Step& step : chain_.steps_) {
+      std::array<Stream, kMaxStreams> streams;
+      const int count = step.argument_count + step.result_count;
+#pragma clang loop unroll(disable)
+      for (int k = 0; k < count; ++k) streams[k] = streams_[step.arguments[k]];
+      step.function.loop(streams.data(), streams[step.argument_count].target(), blocks);
     }
   }
 

@@ -21,6 +21,7 @@ constexpr Stage kStages[] = {
     {"broadcasts", forward_broadcasts},
     {"equal-nodes", merge_equal_nodes},
     {"dead-nodes", remove_dead_nodes},
+    {"adam", fuse_adam},
     {"compounds", merge_compounds},
     {"chains", fuse_chains},
     // Which buffers can be written again is known only at replay: see Program::bind_chain.

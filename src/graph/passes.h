@@ -25,6 +25,7 @@ void stack_recurrent_terms(Graph& graph);
 void fuse_epilogues(Graph& graph);
 void lower_to_maps(Graph& graph);
 void forward_broadcasts(Graph& graph);
+void fuse_adam(Graph& graph);
 void merge_compounds(Graph& graph);
 void fuse_chains(Graph& graph);
 

@@ -94,8 +94,65 @@ TEST_CASE("a map reads the source of a broadcast, and computes each distinct val
   check_pass("broadcasts", "chain<MeanGrad> chain<Rsqrt> chain<Multiply>", recipe, chains());
 }
 
+// Adam's update, in tfjs's order. The recipes below each change one thing.
+struct Adam {
+  Adam(Builder& b, const Shape& shape, float one = 1) {
+    const auto scaled = [&](Operand x, float factor) {
+      return b.call("Multiply", {x, b.constant(factor)});
+    };
+    const auto corrected = [&](Operand moment) {
+      return b.call("RealDiv", {moment, b.call("Sub", {b.constant(one), b.input({})})});
+    };
+    const Operand g = b.input(shape);
+    mean = b.call("Add", {scaled(b.input(shape), 0.9F), scaled(g, 0.1F)});
+    variance =
+        b.call("Add", {scaled(b.input(shape, 1), 0.75F), scaled(b.call("Square", {g}), 0.25F)});
+    root = b.call("Sqrt", {corrected(variance)});
+    change = scaled(b.call("RealDiv", {corrected(mean), b.call("Add", {root, b.constant(0.01F)})}),
+                    -0.5F);
+  }
+
+  Operand mean;
+  Operand variance;
+  Operand root;
+  Operand change;
+};
+
+TEST_CASE("Adam's update becomes one loop") {
+  for (const Shape& shape : {Shape{}, Shape{16}, Shape{7, 301}}) {
+    const auto recipe = [&](Builder& b) -> Operands {
+      const Adam adam(b, shape);
+      const Operand weight = b.call("Add", {adam.change, b.input(shape)});
+      return {weight, adam.variance, b.call("Neg", {adam.mean})};
+    };
+    check_pass("adam", "chain<Sub> chain<Sub> chain<Adam> chain<Neg>", recipe, chains());
+  }
+}
+
+TEST_CASE("an update that is not quite Adam's stays as it is") {
+  const auto check = [](const Recipe& recipe) { check_unchanged("adam", recipe, chains()); };
+  // A temporary is returned.
+  check([](Builder& b) -> Operands {
+    const Adam adam(b, {5, 8});
+    return {b.call("Add", {adam.change, b.input({5, 8})}), adam.root};
+  });
+  // A moment is read before the weight is made.
+  check([](Builder& b) -> Operands {
+    const Adam adam(b, {5, 8});
+    return {b.call("Add", {adam.change, b.call("Neg", {adam.mean})})};
+  });
+  // The weight is broadcast.
+  check([](Builder& b) -> Operands {
+    return {b.call("Add", {Adam(b, {5, 8}).change, b.input({8})})};
+  });
+  // The corrections are not 1 - x.
+  check([](Builder& b) -> Operands {
+    return {b.call("Add", {Adam(b, {5, 8}, 2).change, b.input({5, 8})})};
+  });
+}
+
 TEST_CASE("cheap maps are merged into compounds") {
-  const auto adam = [](Builder& b) -> Operands {
+  const auto moments = [](Builder& b) -> Operands {
     const Operand g = b.input({40});
     const auto decayed = [&](Operand old, Operand term) {
       return b.call("Add", {b.call("Multiply", {old, b.constant(0.9F)}),
@@ -106,7 +163,7 @@ TEST_CASE("cheap maps are merged into compounds") {
     const Operand root = b.call("Sqrt", {b.call("RealDiv", {v, b.input({}, 1)})});
     return {m, v, b.call("RealDiv", {m, b.call("Add", {root, b.constant(1e-7F)})})};
   };
-  check_pass("compounds", "chain<a*b+c*c*d, a*(1/b), a*b+c*d, c/(sqrt(a)+b)>", adam, chains());
+  check_pass("compounds", "chain<a*b+c*c*d, a*(1/b), a*b+c*d, c/(sqrt(a)+b)>", moments, chains());
 }
 
 TEST_CASE("a quotient that a floor reads stays a quotient") {

@@ -4,7 +4,7 @@ import {createRequire} from 'node:module';
 import {describe, it} from 'node:test';
 
 import {range} from '../support/arrays.mjs';
-import '../support/backend.mjs';
+import {wasmgrad} from '../support/backend.mjs';
 import {assertAsEager, sample, WARM_UP, watchWarnings} from '../support/replay.mjs';
 
 const tf = createRequire(import.meta.url)('@tensorflow/tfjs');
@@ -39,6 +39,13 @@ const STOCK = {
   rmsprop: [() => tf.train.rmsprop(0.05), (o) => (o.momentum = 0.5)],
   'centered rmsprop': [() => tf.train.rmsprop(0.05, 0.9, 0.5, 0.01, true), (o) => (o.epsilon = 1)],
 };
+
+it("tfjs's Adam updates each variable in one loop", async () => {
+  let step;
+  const jit = (f) => (step = wasmgrad.jit(f));
+  await descent(() => tf.train.adam(0.1))(jit, (f) => f);
+  assert.equal(wasmgrad.jit.explain(step).match(/chain<Adam>/g)?.length, 2);
+});
 
 for (const [name, [make, change]] of Object.entries(STOCK)) {
   describe(name, () => {

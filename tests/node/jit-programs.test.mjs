@@ -11,6 +11,7 @@ import {mapInputs, toArray, toTensor, withoutLeaks} from '../support/tensors.mjs
 
 const {jit} = wasmgrad;
 const PROGRAMS = Number(process.env.JIT_PROGRAMS ?? 120);
+const FEWEST_CHANGED = 3;
 const SAMPLES = 6;
 
 describe('random programs', () => {
@@ -24,10 +25,13 @@ describe('random programs', () => {
 
   for (const pass of PASSES) {
     it(`without the pass ${pass}`, () => {
-      const listings = range(PROGRAMS / 8).map((i) => checkProgram(`${pass} ${i}`, ['', pass]));
-      // Writing in place does not show in a listing. jit-memory.test.mjs measures it.
-      const isUsed = pass === 'in-place' || listings.some(([all, others]) => all !== others);
-      assert.ok(isUsed, 'the pass changed no program');
+      let changed = 0;
+      for (let i = 0; i < PROGRAMS / 8 || changed < FEWEST_CHANGED; i++) {
+        assert.ok(i < PROGRAMS, `the pass changed only ${changed} programs`);
+        const [all, others] = checkProgram(`${pass} ${i}`, ['', pass]);
+        // Writing in place does not show in a listing. jit-memory.test.mjs measures it.
+        if (all !== others || pass === 'in-place') changed++;
+      }
     });
   }
 });

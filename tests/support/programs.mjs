@@ -203,6 +203,19 @@ const ALL = {
     variable.assign(random.chance(0.7) ? update : run.whole());
     return random.chance() ? before : variable;
   },
+  // Its moments start from other variables, and a value that it should keep to itself may escape.
+  adam(run, random) {
+    const [weight, mean, variance] = random.shuffle(run.variables);
+    const g = run.whole();
+    const m = tf.add(tf.mul(mean, 0.9), tf.mul(g, 0.1));
+    const v = tf.add(tf.mul(tf.abs(variance), 0.75), tf.mul(tf.square(g), 0.25));
+    const corrected = (moment) => tf.div(moment, tf.sub(1, tf.sigmoid(tf.mean(run.floats[0]))));
+    const root = tf.sqrt(corrected(v));
+    if (random.chance(0.2)) run.pool.push(random.pick([root, tf.neg(m)]));
+    const updated = tf.add(tf.mul(tf.div(corrected(m), tf.add(root, 0.5)), -0.1), weight);
+    if (random.chance()) [mean, variance, weight].forEach((x, i) => x.assign([m, v, updated][i]));
+    return updated;
+  },
   swap({variables: [a, b]}) {
     const before = tf.clone(a);
     a.assign(b);

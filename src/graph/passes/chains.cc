@@ -37,7 +37,7 @@ class Fuser {
       Node& node = graph_.nodes[i];
       // Only a whole input of a map can come from the map's own chain.
       for (const Operand input : node.inputs) {
-        if (node.is_call() || input.strides != nullptr) close_producer_of(input);
+        if (!node.is_map() || input.strides != nullptr) close_producer_of(input);
       }
       if (node.is_map()) {
         add_map(i);

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "graph/passes.h"
+#include "graph/passes/maps.h"
 #include "graph/passes/products.h"
 #include "ops/elementwise.h"
 
@@ -23,9 +24,6 @@ Vec difference_times(Vec a, Vec b, Vec c) { return (a - b) * c; }
 Vec triple_product(Vec a, Vec b, Vec c) { return a * b * c; }
 Vec root_plus(Vec a, Vec b) { return sqrt(a) + b; }
 Vec over_root_plus(Vec a, Vec b, Vec numerator) { return numerator / (sqrt(a) + b); }
-
-template <typename Op>
-constexpr BlockLoop kLoop = kMapped<Op::value, Op::kCycles>.loop;
 
 // Which inputs of the outer map the inner one may feed, one bit each.
 enum Positions : unsigned char { kSecond = 2, kFirstOrSecond = 3, kThird = 4 };
