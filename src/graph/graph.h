@@ -70,6 +70,11 @@ struct Node {
   bool is_map() const { return function.loop != nullptr; }
   bool is_call() const { return !is_map() && chain == nullptr; }
   bool calls(std::string_view name) const { return is_call() && kernel->name == name; }
+  // Whether it does the same to the same inputs.
+  bool repeats(const Node& other) const {
+    return kernel == other.kernel && function.loop == other.function.loop &&
+           inputs == other.inputs && attributes.data() == other.attributes.data();
+  }
   // A name that the kernel does not declare reads as absent.
   Operand input(std::string_view name) const;
   const Attribute& attribute(std::string_view name) const;

@@ -243,6 +243,22 @@ TEST_CASE("the gradient terms of a recurrent weight are stacked") {
              summed(joined), dead);
 }
 
+TEST_CASE("the sums of one recurrent cell share a stack") {
+  const auto recipe = [](Builder& b) -> Operands {
+    Operand weights;
+    Operand bias;
+    for (int step = 0; step < 5; ++step) {
+      const Operand dy = b.input({2, 4});
+      const Operand product = b.call("BatchMatMul", {b.input({2, 3}), dy}, {{"transposeA", {1}}});
+      const Operand sums = b.call("Sum", {dy}, {{"axis", {0}}});
+      weights = weights ? b.call("Add", {weights, product}) : product;
+      bias = bias ? b.call("Add", {bias, sums}) : sums;
+    }
+    return {weights, bias};
+  };
+  check_pass("recurrent", "Concat Concat BatchMatMul Sum", recipe, pass_named("dead-nodes"));
+}
+
 TEST_CASE("a chain writes over an input only if that is donated, and nothing else holds it") {
   const auto is_in_place = [](Passes passes, int is_donated, bool is_shared) {
     Builder b;

@@ -29,8 +29,8 @@ class Merger {
         if (input) input.value = replacements_[input.value];
       }
       if (node.kernel->has(kRandom)) continue;
-      int& first = index.find_or_add(
-          hash_of(node), i, [&](int other) { return are_equal(graph_.nodes[other], node); });
+      int& first = index.find_or_add(hash_of(node), i,
+                                     [&](int other) { return node.repeats(graph_.nodes[other]); });
       if (first != i && is_cheap_to_keep(graph_.nodes[first], i)) {
         replace(node, graph_.nodes[first]);
       } else {
@@ -58,11 +58,6 @@ class Merger {
     uint32_t hash = mix(mix(0, node.kernel), node.attributes.data());
     for (const Operand input : node.inputs) hash = mix(mix(hash, input.value), input.shape);
     return hash;
-  }
-
-  static bool are_equal(const Node& a, const Node& b) {
-    return a.kernel == b.kernel && a.function.loop == b.function.loop && a.inputs == b.inputs &&
-           a.attributes.data() == b.attributes.data();
   }
 
   // Merging keeps the first node's results alive until the second's last use. That would undo a

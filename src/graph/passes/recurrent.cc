@@ -6,6 +6,7 @@
 //
 // Terms that are concatenations of such terms, as in a GRU, are combined part by part.
 #include <algorithm>
+#include <ranges>
 #include <utility>
 
 #include "graph/passes.h"
@@ -17,6 +18,8 @@ namespace {
 // A product is efficient from about this depth on. More would only keep more operands alive.
 constexpr int kStackedRows = 128;
 constexpr size_t kFewestTerms = 3;
+// How many nodes back to look for an equal stack. The sums of one time step lie close together.
+constexpr int kNearbyNodes = 64;
 
 using Terms = std::vector<const Node*>;
 
@@ -151,9 +154,15 @@ class TermStacker {
     Operands parts;
     for (const Node* term : terms)
       parts.push_back(graph_.reshaped(term->inputs[input], {rows, columns}));
+    // The gradients of a cell's input weights, recurrent weights and bias all read the same stack.
+    Node concat = graph_.call(kernel_named("Concat"), std::move(parts), {});
+    for (const Node& earlier : nodes_ | std::views::reverse | std::views::take(kNearbyNodes)) {
+      if (earlier.repeats(concat)) return earlier.outputs[0];
+    }
     const Operand stacked =
         graph_.add_value(DType::kFloat32, {rows * static_cast<int>(terms.size()), columns});
-    nodes_.push_back(graph_.call(kernel_named("Concat"), std::move(parts), {stacked}));
+    concat.outputs = {stacked};
+    nodes_.push_back(std::move(concat));
     return stacked;
   }
 
