@@ -7,6 +7,7 @@
 #include "linalg/depthwise_strips.h"
 #include "linalg/im2col.h"
 #include "linalg/scheduling.h"
+#include "ops/reduce.h"
 
 namespace wasmgrad::depthwise {
 namespace {
@@ -62,19 +63,16 @@ Tensor multiplier_first(const Tensor& x, int multiplier) {
   return transposed(x.reshaped({x.size() / multiplier, multiplier}), {1, 0});
 }
 
-// The input gradient, as one convolution for each index within the multiplier.
+// The input gradient, as a convolution of each channel of dy, and a sum over the multiplier.
 Tensor convolve_mirrored(const Window& mirror, const Tensor& dy, const Tensor& filter) {
+  const int tap = mirror.channels;
+  const Tensor reversed =
+      extract_box(filter, {mirror.taps(), tap}, {filter.size() - tap, {-tap, 1}});
+  const Tensor terms = convolve(mirror, dy, reversed, {}, nullptr);
   const int multiplier = filter.dim(-1);
-  const int tap = dy.dim(-1);
-  Tensor dx;
-  for (int m = 0; m < multiplier; ++m) {
-    const Tensor part = extract_box(dy, {mirror.batch, dy.size() / mirror.batch / multiplier},
-                                    {m, {dy.size() / mirror.batch, multiplier}});
-    const Tensor reversed = extract_box(filter, {mirror.taps(), mirror.channels},
-                                        {filter.size() - tap + m, {-tap, multiplier}});
-    dx = convolve(mirror, part, reversed, {.addend = dx ? dx.data() : nullptr}, nullptr);
-  }
-  return dx;
+  if (multiplier == 1) return terms;
+  return sum(terms.reshaped(mirror.output_shape(tap / multiplier) + Shape{multiplier}), {-1},
+             false);
 }
 
 }  // namespace
@@ -102,10 +100,9 @@ Tensor convolve(const Window& window, const Tensor& x, const Tensor& filter,
 }
 
 Tensor input_gradient(const Window& window, const Tensor& dy, const Tensor& filter) {
-  const std::optional<Window> mirror = mirrored(window, window.channels);
+  const std::optional<Window> mirror = mirrored(window, dy.dim(-1));
   // The mirrored convolution multiplies the padding too, which is most of its work if dy is small.
-  if (mirror &&
-      window.input_shape().product() / kMaxMirroredGrowth <= mirror->input_shape().product()) {
+  if (mirror && window.input_shape().product() / kMaxMirroredGrowth <= dy.size() / filter.dim(-1)) {
     return convolve_mirrored(*mirror, dy, filter);
   }
   const auto& [rank, batch, channels, depth, height, width] = window;
