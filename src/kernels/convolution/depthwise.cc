@@ -68,7 +68,7 @@ Tensor convolve_mirrored(const Window& mirror, const Tensor& dy, const Tensor& f
   const int tap = mirror.channels;
   const Tensor reversed =
       extract_box(filter, {mirror.taps(), tap}, {filter.size() - tap, {-tap, 1}});
-  const Tensor terms = convolve(mirror, dy, reversed, {}, nullptr);
+  Tensor terms = convolve(mirror, dy, reversed, {}, nullptr);
   const int multiplier = filter.dim(-1);
   if (multiplier == 1) return terms;
   return sum(terms.reshaped(mirror.output_shape(tap / multiplier) + Shape{multiplier}), {-1},
