@@ -9,6 +9,11 @@ import {startSanitized, startShipped} from './backends.mjs';
 
 /** Far above what any check needs, even on a busy machine. */
 const HANG_MILLISECONDS = Number(process.env.FUZZ_HANG_SECONDS ?? 120) * 1000;
+/**
+ * ASan keeps freed memory for blocks of the same size only. So varied calls would fill its module's
+ * 1 GB, though nothing leaks, and past this size a new module takes over.
+ */
+const MOST_HEAP_BYTES = 600 * 2 ** 20;
 
 // A script's timeout interrupts WebAssembly too.
 const script = new vm.Script('action()');
@@ -35,6 +40,7 @@ function describeCall({inputs, attrs}) {
 
 /** Calls check(probe, note). It passes each call to `note` before it makes it. */
 export async function guarded(label, check) {
+  if (probe?.backend.module.heap.bytes.length > MOST_HEAP_BYTES) probe = undefined;
   probe ??= new Probe(await start());
   let latest = {inputs: {}};
   context.action = () => check(probe, (call) => (latest = call));
