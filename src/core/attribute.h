@@ -13,7 +13,7 @@ namespace wasmgrad {
 // text as character codes. Each reader throws, with the attribute's name, on any other form.
 class Attribute {
  public:
-  // The glue uses the same numbering.
+  // The glue gets this numbering from the manifest.
   enum class Form : unsigned char { kAbsent, kNumber, kList, kText };
 
   Attribute() = default;
@@ -46,11 +46,11 @@ class Attribute {
   bool equals(std::string_view text) const;
   // The index of the option that the text equals. The first option is the default.
   int choice(std::initializer_list<const char*> options) const;
+  // The same, for an attribute that must be present.
+  int index_among(std::span<const char* const> options) const;
   DType dtype_or(DType fallback) const;
 
  private:
-  int index_among(std::span<const char* const> options) const;
-
   const char* name_ = "";
   Form form_ = Form::kAbsent;
   std::span<const double> values_;

@@ -3,6 +3,7 @@
 #include <sanitizer/asan_interface.h>
 
 #include <algorithm>
+#include <cstring>
 #include <new>
 
 #include "core/memory.h"
@@ -51,6 +52,10 @@ Buffer::Buffer(size_t bytes)
   if (kGuarded) {
     ASAN_POISON_MEMORY_REGION(data_ - kGapBytes, kGapBytes);
     fill_pattern(data_, bytes + kOverreadBytes);
+  } else {
+    // Spare lanes compute on the padding. An old integer there is a subnormal float, and would make
+    // a narrow product several times slower on some processors.
+    std::memset(data_ + bytes, 0, kOverreadBytes);
   }
 }
 

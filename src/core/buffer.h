@@ -9,6 +9,8 @@ namespace wasmgrad {
 // Vector loops may read this far past the end of any buffer. They never write there.
 inline constexpr int kOverreadBytes = 64;
 
+struct Compact;
+
 // Something that was made from a buffer's contents, and is deleted with them. Its destructor takes
 // it out of the buffer's list.
 struct Attachment {
@@ -36,9 +38,20 @@ class Buffer {
   void release() noexcept;
   int references() const { return references_; }
 
-  std::byte* data() const { return data_; }
+  // Not for a compact buffer.
+  std::byte* data() const {
+    if (__has_feature(address_sanitizer) && is_compact_) __builtin_trap();
+    return data_;
+  }
   size_t bytes() const { return bytes_; }
   uint64_t id() const { return id_; }
+
+  // Null unless it holds float32 values in a compact format: see compact.h.
+  const Compact* compact() const {
+    return is_compact_ ? reinterpret_cast<Compact*>(data_) : nullptr;
+  }
+  // For its maker, once it has filled it with a Compact. It is never written again.
+  void mark_compact() { is_compact_ = true; }
 
   // Lets the holder of the only reference overwrite the contents. It gives the buffer a new id, and
   // evicts what was cached from the old contents.
@@ -54,6 +67,7 @@ class Buffer {
   std::byte* data_;
   size_t bytes_;
   int references_ = 1;
+  bool is_compact_ = false;
 };
 
 // Owns one reference to a buffer, or none.

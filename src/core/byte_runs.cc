@@ -30,7 +30,7 @@ struct Memory {
   }
 };
 
-struct Pattern {
+struct Repeated {
   ByteVec bytes;
 
   template <typename Word>
@@ -60,7 +60,7 @@ template <typename Source>
   move_pair(last);
 }
 
-void Pattern::write_bulk(std::byte* target, size_t begin, size_t end) const {
+void Repeated::write_bulk(std::byte* target, size_t begin, size_t end) const {
   target += begin;
   const size_t length = end - begin;
   if (!any(std::bit_cast<IVec>(bytes) != 0)) {
@@ -69,7 +69,7 @@ void Pattern::write_bulk(std::byte* target, size_t begin, size_t end) const {
   }
   // The engine copies with wider vectors than wasm has, so a first piece is repeated.
   constexpr size_t kPiece = 4096;
-  move_vectors(target, Pattern(*this), std::min(length, kPiece));
+  move_vectors(target, Repeated(*this), std::min(length, kPiece));
   for (size_t done = kPiece; done < length;) {
     const size_t step = std::min({done, length - done, size_t{kBlockBytes}});
     std::memcpy(target + done, target, step);
@@ -128,15 +128,15 @@ void copy_bytes(std::byte* target, const std::byte* source, size_t bytes) {
   move_runs(target, Memory{source}, {bytes});
 }
 
-ByteVec pattern_of(const void* element, size_t bytes) {
+Pattern pattern_of(const void* element, size_t bytes) {
   const auto* data = static_cast<const std::byte*>(element);
-  if (bytes == 8) return splat<uint64_t>(data);
-  if (bytes == 4) return splat<uint32_t>(data);
-  return bytes == 2 ? splat<uint16_t>(data) : splat<uint8_t>(data);
+  if (bytes == 8) return std::bit_cast<Pattern>(splat<uint64_t>(data));
+  if (bytes == 4) return std::bit_cast<Pattern>(splat<uint32_t>(data));
+  return std::bit_cast<Pattern>(bytes == 2 ? splat<uint16_t>(data) : splat<uint8_t>(data));
 }
 
-void fill_runs(std::byte* target, ByteVec pattern, const ByteRuns& runs) {
-  move_runs(target, Pattern{pattern}, runs);
+void fill_runs(std::byte* target, const Pattern& pattern, const ByteRuns& runs) {
+  move_runs(target, Repeated{pattern.vector()}, runs);
 }
 
 }  // namespace wasmgrad

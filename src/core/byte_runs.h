@@ -3,6 +3,7 @@
 // a few bytes costs about a cycle.
 #pragma once
 
+#include <array>
 #include <bit>
 #include <cstddef>
 
@@ -34,10 +35,19 @@ inline ByteVec splat(const std::byte* element) {
   return std::bit_cast<ByteVec>(Lanes(load<Element>(element)));
 }
 
-// The same for an element of 1, 2, 4 or 8 bytes.
-ByteVec pattern_of(const void* element, size_t bytes);
+// A vector that repeats one element. As an array it passes between functions through memory. That
+// matters, since the revectorizer of Node 26 aborts the process on two adjacent stores of a vector
+// that is a parameter or the result of a call.
+struct Pattern {
+  std::array<std::byte, sizeof(ByteVec)> bytes{};
+
+  ByteVec vector() const { return load<ByteVec>(bytes.data()); }
+};
+
+// For an element of 1, 2, 4 or 8 bytes.
+Pattern pattern_of(const void* element, size_t bytes);
 
 // Each run holds a whole number of the pattern's elements.
-void fill_runs(std::byte* target, ByteVec pattern, const ByteRuns& runs);
+void fill_runs(std::byte* target, const Pattern& pattern, const ByteRuns& runs);
 
 }  // namespace wasmgrad

@@ -5,8 +5,8 @@
 namespace wasmgrad {
 
 // The manifest gives the glue this numbering. A bool is one byte, 0 or 1. A complex64 is two
-// floats. A string is an int32 index into a table of the glue (js/strings.ts); index 0 is the empty
-// string.
+// floats. A string is an int32 index into a table of the glue (js/runtime/strings.ts); index 0 is
+// the empty string.
 enum class DType : unsigned char { kFloat32, kInt32, kBool, kComplex64, kString };
 
 inline constexpr std::array kDTypeNames = {"float32", "int32", "bool", "complex64", "string"};

@@ -2,11 +2,12 @@
 
 #include <cstring>
 #include <string>
+#include <utility>
 
 namespace wasmgrad {
 namespace {
 
-constexpr size_t kMaxKernels = 384;
+constexpr size_t kMaxKernels = 512;
 std::array<const Kernel*, kMaxKernels> registry;
 size_t kernel_count = 0;
 
@@ -40,6 +41,11 @@ void check_input(const Input& declared, const Tensor& tensor) {
 }
 
 }  // namespace
+
+Tensor Kernel::input_tensor(size_t input, BufferRef buffer, DType dtype, const Shape& shape) const {
+  if (reads_compact(input)) return Tensor::as_stored(std::move(buffer), dtype, shape);
+  return {std::move(buffer), dtype, shape};
+}
 
 Call::Call(const Kernel& kernel, std::span<const Tensor> inputs,
            std::span<const Attribute> attributes)

@@ -14,7 +14,7 @@
 namespace wasmgrad {
 
 inline constexpr int kMaxNamedInputs = 6;
-inline constexpr int kMaxAttributes = 8;
+inline constexpr int kMaxAttributes = 9;
 
 class Call;
 using Tensors = std::vector<Tensor>;
@@ -29,7 +29,12 @@ struct Input {
   const char* name = nullptr;
   DTypes dtypes = 0;
   Arity arity = Arity::kOne;
+  bool reads_compact = false;
 };
+
+// For Input::reads_compact. The kernel gets a compact buffer as it is, and not a float32 copy of
+// it.
+inline constexpr bool kReadsCompact = true;
 
 // A kernel returns one tensor, or an array of them.
 struct KernelBody {
@@ -51,6 +56,9 @@ inline constexpr Traits kRandom = 2;
 inline constexpr Traits kDataDependentShape = 4;
 // The kernel is piecewise constant, so its gradient is zero.
 inline constexpr Traits kZeroGradient = 8;
+// The kernel can refuse the values of an input, as a gather refuses an index that is out of range.
+// A program runs it even if nothing uses its result, so that the error is not lost.
+inline constexpr Traits kChecksValues = 16;
 
 // Names of tensors that a gradient kernel reads: inputs of the forward kernel, or "y" for its
 // output.
@@ -64,6 +72,15 @@ struct Gradient {
   SavedNames reads{};
 };
 
+// For a kernel that returns its first input, with one part replaced by its second input. A program
+// writes that part in place, and puts the old part back if it fails later.
+struct PartialWrite {
+  // Checks the call, and returns the part that it would replace.
+  Tensor (*read)(const Call&);
+  // Writes the second input into the buffer of the first. It cannot fail once `read` has returned.
+  void (*write)(const Call&);
+};
+
 // Names are tfjs's. The body runs only once its inputs are present and of the declared dtypes.
 struct Kernel {
   const char* name;
@@ -74,8 +91,14 @@ struct Kernel {
   // Of the first two inputs. If there is one, an input without one gets zeros. If there is none,
   // the kernel's gradient rule is written in TypeScript.
   Gradient gradients[2]{};
+  const PartialWrite* partial_write = nullptr;
 
   constexpr bool has(Traits trait) const { return (traits & trait) != 0; }
+  bool reads_compact(size_t input) const {
+    return input < kMaxNamedInputs && inputs[input].reads_compact;
+  }
+  // The tensor that the body gets for an input.
+  Tensor input_tensor(size_t input, BufferRef buffer, DType dtype, const Shape& shape) const;
 };
 
 struct KernelWithGradient {
@@ -88,6 +111,8 @@ class Call {
   // Inputs and attributes are in the declared order. Throws if an input breaks its declaration.
   Call(const Kernel& kernel, std::span<const Tensor> inputs, std::span<const Attribute> attributes);
 
+  const Kernel& kernel() const { return kernel_; }
+  std::span<const Attribute> attributes() const { return attributes_; }
   std::span<const Tensor> inputs() const { return inputs_; }
   // An optional input that was left out converts to false.
   const Tensor& input(int index) const { return inputs_[index]; }

@@ -28,7 +28,7 @@ MapTracer* tracer = nullptr;
 
 [[gnu::always_inline]] inline void fill_block(Block& block, const std::byte* element, int bytes) {
   const ByteVec pattern = bytes == 4 ? std::bit_cast<ByteVec>(UVec(load<uint32_t>(element)))
-                                     : pattern_of(element, bytes);
+                                     : pattern_of(element, bytes).vector();
   for (int i = 0; i < kBlockVectors; ++i) store(block.data() + i * sizeof(ByteVec), pattern);
   if (bytes <= 4) return;
   for (int i = kBlockVectors; i < 2 * kBlockVectors; ++i)
@@ -221,7 +221,7 @@ MapTracer::MapTracer() { tracer = this; }
 
 MapTracer::~MapTracer() { tracer = nullptr; }
 
-bool has_data(const Tensor& x) { return tracer == nullptr || !tracer->is_placeholder(x); }
+bool request_data(const Tensor& x) { return tracer == nullptr || tracer->request_data(x); }
 
 Tensor map(const MapFunction& function, std::initializer_list<const Tensor*> inputs) {
   Shape shape = (*inputs.begin())->shape();

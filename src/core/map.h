@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "core/iteration.h"
+#include "core/name_of.h"
 #include "core/tensor.h"
 #include "simd/complex.h"
 #include "simd/vec.h"
@@ -34,6 +35,8 @@ struct Stream {
 using BlockLoop = void (*)(const Stream* inputs, std::byte* output, int blocks);
 
 struct MapFunction {
+  // The passes match maps by it, and `jit.explain` prints it.
+  const char* name;
   BlockLoop loop;
   DType output;
   int cycles;  // Roughly, per block.
@@ -81,9 +84,10 @@ constexpr MapFunction describe(Result (*)(Args...), int cycles) {
   constexpr BlockLoop kLoop = [](const Stream* inputs, std::byte* output, int blocks) {
     run_blocks<kFunction>(kFunction, std::index_sequence_for<Args...>(), inputs, output, blocks);
   };
-  if constexpr (std::is_same_v<Result, Bools>) return {kLoop, DType::kBool, cycles};
-  if constexpr (sizeof(Result) == sizeof(ComplexVec)) return {kLoop, DType::kComplex64, cycles};
-  return {kLoop, std::is_same_v<Result, Vec> ? DType::kFloat32 : DType::kInt32, cycles};
+  DType output = std::is_same_v<Result, Vec> ? DType::kFloat32 : DType::kInt32;
+  if (std::is_same_v<Result, Bools>) output = DType::kBool;
+  if (sizeof(Result) == sizeof(ComplexVec)) output = DType::kComplex64;
+  return {name_of<kFunction>(), kLoop, output, cycles};
 }
 
 }  // namespace map_detail

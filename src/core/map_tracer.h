@@ -18,13 +18,15 @@ class MapTracer {
   // Returns a placeholder for the result, or no tensor if the map should run after all.
   virtual Tensor trace(const MapFunction& function, std::initializer_list<const Tensor*> inputs,
                        const Shape& shape) = 0;
-  virtual bool is_placeholder(const Tensor& x) const = 0;
+  // Returns false if x is a placeholder. The kernel then stays a call, so that it sees the data.
+  virtual bool request_data(const Tensor& x) = 0;
 
  protected:
   ~MapTracer();
 };
 
-// An elementwise kernel must ask this before it looks at a tensor's data itself.
-bool has_data(const Tensor& x);
+// An elementwise kernel must ask this before it looks at a tensor's data itself. If the answer
+// is no, its result is discarded.
+bool request_data(const Tensor& x);
 
 }  // namespace wasmgrad

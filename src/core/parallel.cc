@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "core/dry_run.h"
+
 namespace wasmgrad {
 namespace {
 
@@ -38,7 +40,7 @@ pthreadpool* thread_pool_for(int64_t cycles) {
 }
 
 void parallel_for(int count, int64_t cycles_per_item, FunctionRef<void(int, int, int)> body) {
-  if (count <= 0) return;
+  if (count <= 0 || DryRun::is_active()) return;
   const int64_t cycles = count * std::min(cycles_per_item, kMinTaskCycles);
   pthreadpool* pool = thread_pool_for(cycles);
   if (pool == nullptr) return body(0, count, 0);

@@ -10,6 +10,8 @@ struct pthreadpool;
 
 namespace wasmgrad {
 
+inline constexpr int kMaxThreads = 64;
+
 // Null means one thread.
 void set_thread_pool(pthreadpool* pool);
 int thread_count();

@@ -3,16 +3,46 @@
 #include <cstring>
 #include <utility>
 
+#include "core/compact.h"
 #include "core/error.h"
 #include "core/limits.h"
+#include "core/parallel.h"
 
 namespace wasmgrad {
 
 Tensor::Tensor(BufferRef buffer, DType dtype, const Shape& shape)
     : buffer_(std::move(buffer)), dtype_(dtype), size_(checked_size(shape)), shape_(shape) {
-  require(static_cast<uint64_t>(size_) * element_bytes() == buffer_->bytes(),
-          "the shape {} does not match the size of its {} data, which has {} elements", shape,
-          dtype, buffer_->bytes() / element_bytes());
+  check_size();
+  if (compact() != nullptr) widen();
+}
+
+Tensor Tensor::as_stored(BufferRef buffer, DType dtype, const Shape& shape) {
+  Tensor tensor;
+  tensor.buffer_ = std::move(buffer);
+  tensor.dtype_ = dtype;
+  tensor.size_ = checked_size(shape);
+  tensor.shape_ = shape;
+  tensor.check_size();
+  return tensor;
+}
+
+void Tensor::check_size() const {
+  const Compact* matrix = compact();
+  const uint64_t bytes =
+      matrix != nullptr ? uint64_t{sizeof(float)} * matrix->rows * matrix->width : buffer_->bytes();
+  require(static_cast<uint64_t>(size_) * element_bytes() == bytes,
+          "the shape {} does not match the size of its {} data, which has {} elements", shape_,
+          dtype_, bytes / element_bytes());
+}
+
+void Tensor::widen() {
+  const Compact& matrix = *compact();
+  Tensor wide = uninitialized(DType::kFloat32, shape_);
+  parallel_for(matrix.rows, matrix.width / 2 + 20, [&](int begin, int end) {
+    const int first = begin * matrix.width;
+    matrix.widen(first, (end - begin) * matrix.width, wide.mutable_data() + first);
+  });
+  buffer_ = std::move(wide.buffer_);
 }
 
 Tensor Tensor::uninitialized(DType dtype, const Shape& shape) {

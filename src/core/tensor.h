@@ -13,8 +13,11 @@ class Tensor {
  public:
   // No tensor, as for an optional input that was left out. It converts to false.
   Tensor() = default;
-  // Throws unless the shape fills the buffer exactly.
+  // Throws unless the shape fills the buffer exactly. Of a compact buffer it makes a float32 copy,
+  // so code that knows no formats never meets one.
   Tensor(BufferRef buffer, DType dtype, const Shape& shape);
+  // The same, but a compact buffer stays as it is. Such a tensor has no `data`, only `compact`.
+  static Tensor as_stored(BufferRef buffer, DType dtype, const Shape& shape);
 
   // These throw on a shape past the limits, and when out of memory.
   static Tensor uninitialized(DType dtype, const Shape& shape);
@@ -30,6 +33,7 @@ class Tensor {
   int dim(int axis) const { return shape_[axis < 0 ? axis + rank() : axis]; }
   int element_bytes() const { return wasmgrad::element_bytes(dtype_); }
   Buffer* buffer() const { return buffer_.get(); }
+  const Compact* compact() const { return buffer_->compact(); }
 
   template <typename T = float>
   const T* data() const {
@@ -43,10 +47,13 @@ class Tensor {
 
   void reset() { buffer_ = {}; }
 
-  // Shares the buffer. Throws if the sizes differ.
+  // Shares the buffer, or widens a compact one. Throws if the sizes differ.
   Tensor reshaped(const Shape& shape) const;
 
  private:
+  void check_size() const;
+  void widen();
+
   BufferRef buffer_;
   DType dtype_ = DType::kFloat32;
   int size_ = 0;

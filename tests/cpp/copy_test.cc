@@ -112,7 +112,8 @@ TEST_CASE("runs of every size class are copied and filled up to their ends, and 
     Bytes filled(2 * step);
     const ByteRuns runs{length, 2, step, step};
     copy_runs(copied.data(), source.data<std::byte>(), runs);
-    fill_runs(filled.data(), ByteVec(7), runs);
+    const std::byte seven{7};
+    fill_runs(filled.data(), pattern_of(&seven, 1), runs);
     int wrong = 0;
     for (int i = 0; i < 2 * step; ++i) {
       const bool inside = i % step < static_cast<int>(length);
