@@ -1,6 +1,7 @@
 #include "linalg/block.h"
 
 #include <algorithm>
+#include <iterator>
 
 #include "linalg/scheduling.h"
 
@@ -12,6 +13,11 @@ enum class Layout : unsigned char { kRowMajor, kColumnMajor, kIndexed };
 // The sums of kRows rows and kVectors vectors of columns, in registers. The layout is A's.
 template <int kRows, int kVectors, Layout kLayout>
 class MicroTile {
+  // Only older engines load a binary that has a single tile, and only they choose the last tile.
+  static constexpr Tile kLast = kTiles[std::size(kTiles) - 1];
+  static constexpr bool kForOlderEngines =
+      std::size(kTiles) == 1 || (kRows == kLast.rows && kVectors == kLast.vectors);
+
  public:
   [[gnu::always_inline]] MicroTile(const Block& block, int row, int column)
       : a_offsets_(block.a.column_offsets),
@@ -35,8 +41,9 @@ class MicroTile {
     }
   }
 
-#ifdef __wasm_relaxed_simd__
-  [[gnu::always_inline]] void add_products(int depth) {
+  [[gnu::always_inline]] void add_products(int depth)
+    requires(!kForOlderEngines)
+  {
 #pragma nounroll
     for (; depth >= kUnroll; depth -= kUnroll) {
 #pragma unroll
@@ -49,9 +56,11 @@ class MicroTile {
       advance(1);
     }
   }
-#else
-  // The exit after every step also stops older engines from hoisting all the loads, and spilling.
-  [[gnu::always_inline]] void add_products(int depth) {
+
+  // The exit after every step stops older engines from hoisting all the loads, and spilling.
+  [[gnu::always_inline]] void add_products(int depth)
+    requires kForOlderEngines
+  {
 #pragma nounroll
     for (;; depth -= kUnroll) {
 #pragma unroll
@@ -62,7 +71,6 @@ class MicroTile {
       advance(kUnroll);
     }
   }
-#endif
 
   [[gnu::always_inline]] void finish(const Block& block, int row, int column) {
     const int stride = block.c_stride;
@@ -133,23 +141,43 @@ void multiply_columns(const Block& block, int row, int end_row, int column) {
   }
 }
 
-// Covers as many rows as tiles of kRows can, and leaves the others to shorter tiles. The shortest
-// are wider, since it takes eight independent sums to hide the latency of a multiply-add.
-template <int kRows, Layout kLayout>
-void multiply_rows(const Block& block, int row) {
-  const int end = block.rows - (block.rows - row) % kRows;
-  if (row < end) multiply_columns<kRows, std::max(2, 8 / kRows), kLayout>(block, row, end, 0);
-  if constexpr (kRows > 1) {
-    if (end < block.rows) multiply_rows<std::min(4, kRows - 1), kLayout>(block, end);
+using RowLoop = void (*)(const Block& block, int row, int end_row, int column);
+
+// The loop for a strip of kRows rows. The lowest strips have wider tiles, since it takes eight
+// independent sums to hide the latency of a multiply-add.
+template <int kRows, int kVectors, Layout kLayout>
+constexpr RowLoop kRowLoop = multiply_columns<kRows, std::max(kVectors, 8 / kRows), kLayout>;
+
+// Whole tiles cover most rows. The others go to one or two lower strips of nearly equal heights.
+template <int kTile, Layout kLayout>
+void multiply_rows(const Block& block) {
+  constexpr int kRows = kTiles[kTile].rows;
+  constexpr int kVectors = kTiles[kTile].vectors;
+  static constexpr RowLoop kLowStrips[] = {
+      kRowLoop<1, kVectors, kLayout>, kRowLoop<2, kVectors, kLayout>,
+      kRowLoop<3, kVectors, kLayout>, kRowLoop<4, kVectors, kLayout>};
+  int left = block.rows % kRows;
+  if (left > 0 && left < kRows / 2 && block.rows > kRows) left += kRows;
+  int row = block.rows - left;
+  if (row > 0) kRowLoop<kRows, kVectors, kLayout>(block, 0, row, 0);
+  for (int height = 0; left > 0; left -= height, row += height) {
+    height = left > std::ssize(kLowStrips) ? (left + 1) / 2 : left;
+    kLowStrips[height - 1](block, row, row + height, 0);
   }
+}
+
+template <int kTile = 0>
+void multiply_by_current_tile(const Block& block) {
+  if constexpr (kTile + 1 < std::size(kTiles)) {
+    if (current_tile != kTile) return multiply_by_current_tile<kTile + 1>(block);
+  }
+  if (block.a.is_indexed()) return multiply_rows<kTile, Layout::kIndexed>(block);
+  if (block.a.transposed) return multiply_rows<kTile, Layout::kColumnMajor>(block);
+  multiply_rows<kTile, Layout::kRowMajor>(block);
 }
 
 }  // namespace
 
-void multiply_block(const Block& block) {
-  if (block.a.is_indexed()) return multiply_rows<kTileRows, Layout::kIndexed>(block, 0);
-  if (block.a.transposed) return multiply_rows<kTileRows, Layout::kColumnMajor>(block, 0);
-  multiply_rows<kTileRows, Layout::kRowMajor>(block, 0);
-}
+void multiply_block(const Block& block) { multiply_by_current_tile(block); }
 
 }  // namespace wasmgrad

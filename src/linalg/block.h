@@ -6,13 +6,29 @@
 
 namespace wasmgrad {
 
-// The main tile is kTileRows x 8. With fused multiply-add, x86's registers hold its 12 sums, 2
-// vectors of B and 1 of A. Without it the products need some too.
+// The part of C whose sums stay in registers.
+struct Tile {
+  const char* name;
+  int rows;
+  int vectors;
+};
+
+// With fused multiply-add, x86's registers hold the first tile's 12 sums, 2 vectors of B and 1 of
+// A. The second takes as many registers if the engine joins pairs of vectors. The third leaves some
+// free for the products of a plain multiplication, and has a loop that suits older engines.
+inline constexpr Tile kTiles[] = {
 #ifdef __wasm_relaxed_simd__
-inline constexpr int kTileRows = 6;
-#else
-inline constexpr int kTileRows = 4;
+    {"6x8", 6, 2},
+    {"6x16", 6, 4},
 #endif
+    {"4x8", 4, 2},
+};
+// An index into kTiles. tile_probe.h sets it.
+inline int current_tile = 0;
+
+// Blocks whose sides are multiples of these are covered by whole tiles, whichever is current.
+inline constexpr int kRowUnit = 12;
+inline constexpr int kColumnUnit = 16;
 
 // C = rectify(bias + A B + addend). To accumulate, let the addend be C itself.
 struct Block {

@@ -6,6 +6,7 @@
 #include "core/parallel.h"
 #include "linalg/block.h"
 #include "linalg/scheduling.h"
+#include "linalg/tile_probe.h"
 
 namespace wasmgrad {
 namespace {
@@ -122,8 +123,9 @@ void add_input_gradient(const Window& window, const float* dy, const Tensor& fil
   const WindowAxis& outer = window.spatial_rank == 3 ? window.depth : window.height;
   const int slab = window.depth.output * window.height.output * window.width.output / outer.output;
   const int pixels = window.batch * outer.output * slab;
+  tile_probe.note_work(int64_t{pixels} * filter.size());
   const int column_block = std::min(round_up(columns, kPanelWidth), kMaxColumnBlock);
-  const int row_block = round_up(std::max(kMinRowBlock, kBlockFloats / column_block), kTileRows);
+  const int row_block = round_up(std::max(kMinRowBlock, kBlockFloats / column_block), kRowUnit);
   const Scratch<float> scratch(int64_t{row_block} * column_block * thread_count());
   const std::shared_ptr<PackedMatrix> weights = cached_or_made<PackedMatrix>(
       {pixels <= kMaxPixelsToCache ? filter.buffer() : nullptr, {depth, columns, true}},

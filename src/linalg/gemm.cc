@@ -4,11 +4,13 @@
 #include <memory>
 
 #include "core/cache.h"
+#include "core/compact.h"
 #include "core/parallel.h"
 #include "core/window.h"
 #include "linalg/block.h"
 #include "linalg/few_rows.h"
 #include "linalg/partial_sums.h"
+#include "linalg/tile_probe.h"
 
 namespace wasmgrad {
 namespace {
@@ -18,9 +20,14 @@ namespace {
 constexpr int kMaxDepthBlock = 512;
 constexpr int kMaxTransposedDepthBlock = 256;
 constexpr int kMaxDotDepthBlock = 2048;
+// A compact row-major B is widened at every product. With fewer rows its blocks are shallower and
+// wider, since memory delivers long runs faster.
+constexpr int kMinCompactDepthBlock = 32;
 constexpr int kBlockOfB = 64 * 1024;
+constexpr int kMaxFewRowColumns = 8 * 1024;
 constexpr int kBlockOfA = 4 * 1024;
 constexpr int kMinRowBlock = 24;
+static_assert(kMaxDepthBlock <= kMaxWidenedRun && kMaxDotDepthBlock <= kMaxCompactColumns);
 
 // Packing. A row-major B that is this small or narrow is read where it lies.
 constexpr int kSmallB = 4 * 1024;
@@ -31,6 +38,8 @@ constexpr int kShallowB = 32;
 constexpr int kMaxUnsweptColumns = 64;
 // With more rows than this, packing B costs too little to be worth memory in the cache.
 constexpr int kMaxRowsToCache = 256;
+// Few rows gain from a packed B only if it is likely to be in the processor's cache too.
+constexpr int kMaxCachedForFewRows = 512 * 1024;
 // A tile of a transposed A touches a cache line per step. Beyond this stride, and with this many
 // columns to share the cost, it is copied together first.
 constexpr int kMaxStrideInPlace = 64;
@@ -97,7 +106,7 @@ class Plan {
  private:
   struct Task {
     Matrix a;
-    Matrix b;
+    int b_offset;
     float* c;
     Epilogue epilogue;
     Range rows;
@@ -122,6 +131,12 @@ class Plan {
   }
 
   void choose_access_to_b() {
+    if (p_.compact_b != nullptr) {
+      if (p_.rows > kFewRowsForCompact || p_.b.stride != p_.compact_b->width) return;
+      access_ = Access::kFewRows;
+      depth_unit_ = column_unit_ = kColumnGroup;
+      return;
+    }
     const bool few_rows = p_.rows <= kFewRows;
     const bool streams = few_rows && !p_.a.is_indexed() &&
                          (p_.depth > kShallowB || (p_.b.transposed && p_.rows == 1));
@@ -130,7 +145,7 @@ class Plan {
     } else if (has_small_b() || p_.columns <= kNarrowB) {
       access_ = Access::kInPlace;
     } else if (p_.columns <= kMaxUnsweptColumns || p_.depth <= kShallowB) {
-      if (p_.rows <= 2 * kTileRows) access_ = Access::kInPlace;
+      if (p_.rows <= kRowUnit) access_ = Access::kInPlace;
     } else if (streams) {
       access_ = Access::kFewRows;
     }
@@ -139,12 +154,16 @@ class Plan {
   void choose_blocks() {
     const bool few_rows = access_ == Access::kFewRows;
     int max_depth = p_.a.transposed ? kMaxTransposedDepthBlock : kMaxDepthBlock;
-    if (few_rows && p_.b.transposed) max_depth = kMaxDotDepthBlock;
-    depth_block_ = block_size(ceil_div(p_.depth, slices_), max_depth, kLanes);
-    const int max_columns =
-        few_rows ? kMaxSweptSums / kPanelWidth / p_.rows * kPanelWidth : kBlockOfB / depth_block_;
-    column_block_ = block_size(p_.columns, max_columns, kPanelWidth);
-    row_block_ = block_size(p_.rows, std::max(kMinRowBlock, kBlockOfA / depth_block_), kTileRows);
+    if (few_rows && (p_.b.transposed || p_.compact_b != nullptr)) max_depth = kMaxDotDepthBlock;
+    if (access_ == Access::kPacked && p_.compact_b != nullptr && !p_.b.transposed) {
+      max_depth = std::min(
+          max_depth,
+          std::max(kMinCompactDepthBlock, round_up(std::min(p_.rows, kMaxDepthBlock), kLanes) * 2));
+    }
+    depth_block_ = block_size(ceil_div(p_.depth, slices_), max_depth, depth_unit_);
+    const int max_columns = few_rows ? kMaxFewRowColumns : kBlockOfB / depth_block_;
+    column_block_ = block_size(p_.columns, max_columns, column_unit_);
+    row_block_ = block_size(p_.rows, std::max(kMinRowBlock, kBlockOfA / depth_block_), kRowUnit);
   }
 
   void choose_parts() {
@@ -157,11 +176,20 @@ class Plan {
     const int efficient = size / (packs_again ? kEfficientPackingPart : kEfficientPart);
     const int per_thread = std::clamp(efficient / threads, 1, kMaxPartsPerThread);
     parts_ =
-        std::min(ceil_div(threads * per_thread, batches_ * slices_), ceil_div(size, kPanelWidth));
+        std::min(ceil_div(threads * per_thread, batches_ * slices_), ceil_div(size, column_unit_));
+  }
+
+  bool gains_from_cache() const {
+    if (p_.compact_b != nullptr) return false;
+    if (access_ == Access::kFewRows) {
+      return p_.rows > 1 && !p_.b.transposed &&
+             int64_t{p_.depth} * p_.columns <= kMaxCachedForFewRows;
+    }
+    return access_ == Access::kPacked && !has_small_b() && p_.rows <= kMaxRowsToCache;
   }
 
   std::shared_ptr<PackedMatrix> cached_b() const {
-    if (access_ != Access::kPacked || has_small_b() || p_.rows > kMaxRowsToCache) return nullptr;
+    if (!gains_from_cache()) return nullptr;
     const auto pack = [&] { return std::make_shared<PackedMatrix>(p_.b, p_.depth, p_.columns); };
     return cached<PackedMatrix>({p_.weights, {p_.depth, p_.columns, p_.b.transposed}},
                                 PackedMatrix::bytes(p_.depth, p_.columns), pack);
@@ -170,7 +198,7 @@ class Plan {
   // A task is one part of the result, for one slice of the depth or one product of the batch.
   Task task_at(int index, const PartialSums& sums) const {
     Task task{.a = p_.a,
-              .b = p_.b,
+              .b_offset = 0,
               .c = p_.c,
               .epilogue = p_.epilogue,
               .rows = {0, p_.rows},
@@ -179,20 +207,20 @@ class Plan {
     const int piece = index / parts_;
     if (slices_ > 1) {
       task.c = sums.slice(piece);
-      task.depth = part_of(p_.depth, kLanes, piece, slices_);
+      task.depth = part_of(p_.depth, depth_unit_, piece, slices_);
       if (piece > 0) task.epilogue = {};
     } else if (batches_ > 1) {
       const Cursor cursor(*p_.batch, piece);
       const int offset = piece * p_.rows * p_.columns;
       task.a.data += cursor.offset(0);
-      task.b.data += cursor.offset(1);
+      task.b_offset = cursor.offset(1);
       task.c += offset;
       task.epilogue = p_.epilogue.from(offset, 0);
     }
     if (splits_rows_) {
-      task.rows = part_of(p_.rows, kTileRows, index % parts_, parts_);
+      task.rows = part_of(p_.rows, kRowUnit, index % parts_, parts_);
     } else {
-      task.columns = part_of(p_.columns, kPanelWidth, index % parts_, parts_);
+      task.columns = part_of(p_.columns, column_unit_, index % parts_, parts_);
     }
     return task;
   }
@@ -211,8 +239,15 @@ class Plan {
           epilogue.addend = task.c;
         }
         if (k + block.depth < task.depth.end) epilogue.rectifier = Rectifier::kNone;
-        const Matrix b = task.b.from(k, j);
-        if (packed_b != nullptr) {
+        const int b_offset = task.b_offset + p_.b.offset(k, j);
+        const CompactMatrix compact_b{p_.compact_b, b_offset, p_.b.stride, p_.b.transposed};
+        Matrix b = p_.b;
+        if (p_.compact_b == nullptr) b.data += b_offset;
+        if (p_.compact_b != nullptr) {
+          if (access_ == Access::kPacked) {
+            block.b = pack_panels(compact_b, block.depth, block.columns, scratch);
+          }
+        } else if (packed_b != nullptr) {
           block.b = packed_b->panels().from(k, j);
         } else if (access_ == Access::kPacked) {
           block.b = pack_panels(b, block.depth, block.columns, scratch);
@@ -224,15 +259,20 @@ class Plan {
           block.a = task.a.from(i, k);
           block.c = task.c + i * p_.columns + j;
           block.epilogue = epilogue.from(i * p_.columns + j, j);
-          multiply(block, b);
+          if (access_ != Access::kFewRows || packed_b != nullptr) {
+            multiply(block);
+          } else if (p_.compact_b != nullptr) {
+            multiply_few_rows(block, compact_b);
+          } else {
+            multiply_few_rows(block, b);
+          }
         }
         k += block.depth;
       } while (k < task.depth.end);
     }
   }
 
-  void multiply(const Block& block, const Matrix& b) const {
-    if (access_ == Access::kFewRows) return multiply_few_rows(block, b);
+  static void multiply(const Block& block) {
     if (!block.a.transposed || block.a.is_indexed() || block.a.stride <= kMaxStrideInPlace ||
         block.columns < kMinColumnsToPackA) {
       return multiply_block(block);
@@ -240,8 +280,8 @@ class Plan {
     alignas(Vec) float strip[(kMaxTransposedDepthBlock + kLanes) * kPanelWidth];
     Block tile = block;
     tile.a = {strip, kPanelWidth, true};
-    for (int i = 0; i < block.rows; i += kTileRows) {
-      tile.rows = std::min(kTileRows, block.rows - i);
+    for (int i = 0; i < block.rows; i += tile.rows) {
+      tile.rows = block.rows - i > kPanelWidth ? kTiles[current_tile].rows : block.rows - i;
       tile.c = block.c + i * block.c_stride;
       tile.epilogue = block.epilogue.from(i * block.c_stride, 0);
       pack_panels({block.a.data + i, block.a.stride}, block.depth, tile.rows, strip);
@@ -255,6 +295,9 @@ class Plan {
   int parts_ = 1;
   bool splits_rows_ = true;
   Access access_ = Access::kPacked;
+  // The depth and the columns are cut at multiples of these.
+  int depth_unit_ = kLanes;
+  int column_unit_ = kColumnUnit;
   int row_block_ = 0;
   int column_block_ = 0;
   int depth_block_ = 0;
@@ -295,6 +338,9 @@ void multiply_as_row(const Product& product) {
 }  // namespace
 
 void gemm(const Product& product) {
+  const int batches = product.batch != nullptr ? product.batch->size() : 1;
+  tile_probe.note_work(int64_t{batches} * product.rows * product.columns * product.depth);
+  if (product.compact_b != nullptr) return Plan(product).run();
   if (product.columns == 1 && !product.a.is_indexed()) return multiply_as_row(product);
   if (!is_tiny(product)) return Plan(product).run();
   multiply_block({.rows = product.rows,

@@ -23,6 +23,8 @@ struct Product {
   // If set, one product per position, with offsets into A and B as operands 0 and 1. The results
   // follow each other in C.
   const Iteration* batch = nullptr;
+  // If set, it holds B's elements, and b.data is null.
+  const Compact* compact_b = nullptr;
 };
 
 // Only the depth may be zero. Not for use inside parallel_for.

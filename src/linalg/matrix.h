@@ -20,13 +20,30 @@ struct Matrix {
   }
   bool is_indexed() const { return row_offsets != nullptr; }
 
+  // Of element (i, j), unless the matrix is indexed.
+  int offset(int i, int j) const { return transposed ? j * stride + i : i * stride + j; }
+
   // The part from element (i, j) on.
   Matrix from(int i, int j) const {
     if (is_indexed()) return indexed(data, row_offsets + i, column_offsets + j);
-    return {data + (transposed ? j * stride + i : i * stride + j), stride, transposed};
+    return {data + offset(i, j), stride, transposed};
   }
 
   Matrix transpose() const { return {data, stride, !transposed, column_offsets, row_offsets}; }
+};
+
+struct Compact;
+
+// Like a Matrix whose data starts at the element `first` of a compact buffer.
+struct CompactMatrix {
+  const Compact* storage;
+  int first;
+  int stride;
+  bool transposed;
+
+  CompactMatrix from(int i, int j) const {
+    return {storage, first + Matrix{nullptr, stride, transposed}.offset(i, j), stride, transposed};
+  }
 };
 
 }  // namespace wasmgrad

@@ -2,20 +2,23 @@
 
 #include <algorithm>
 
+#include "core/compact.h"
 #include "core/parallel.h"
 #include "simd/vec.h"
 
 namespace wasmgrad {
 namespace {
 
-// A few rows at a time, so that both the reads and the writes cover whole cache lines.
-void pack_row_major(const Matrix& matrix, int rows, int columns, float* target) {
-  constexpr int kRowsAtOnce = 8;
+constexpr int kRowsAtOnce = 8;
+
+// A few rows at a time, so that both the reads and the writes cover whole cache lines. The target's
+// strips have `height` rows.
+void pack_row_major(const Matrix& matrix, int rows, int columns, float* target, int height) {
   for (int first = 0; first < rows; first += kRowsAtOnce) {
     const int count = std::min(kRowsAtOnce, rows - first);
     for (int j = 0; j < columns; j += kPanelWidth) {
       const float* from = matrix.data + first * matrix.stride + j;
-      float* to = target + j * rows + first * kPanelWidth;
+      float* to = target + j * height + first * kPanelWidth;
       for (int i = 0; i < count; ++i, from += matrix.stride, to += kPanelWidth) {
         store(to, load(from));
         store(to + kLanes, load(from + kLanes));
@@ -47,7 +50,40 @@ void pack_column_major(const Matrix& matrix, int rows, int columns, float* targe
 }  // namespace
 
 Panels pack_panels(const Matrix& matrix, int rows, int columns, float* target) {
-  (matrix.transposed ? pack_column_major : pack_row_major)(matrix, rows, columns, target);
+  if (matrix.transposed) {
+    pack_column_major(matrix, rows, columns, target);
+  } else {
+    pack_row_major(matrix, rows, columns, target, rows);
+  }
+  return {target, kPanelWidth, rows * kPanelWidth};
+}
+
+// A few runs at a time are widened into the first-level cache, and packed from there.
+Panels pack_panels(const CompactMatrix& matrix, int rows, int columns, float* target) {
+  static_assert(kRowsAtOnce == kPanelWidth);
+  alignas(Vec) float runs[kRowsAtOnce * kMaxWidenedRun];
+  const auto widen = [&](const CompactMatrix& part, int count, int length) {
+    const int stride = round_up(length, kPanelWidth);
+    for (int i = 0; i < count; ++i) {
+      // The last strip is read whole, and leftovers might be subnormal, which is slow.
+      std::fill(runs + i * stride + length, runs + (i + 1) * stride, 0);
+      part.storage->widen(part.first + i * part.stride, length, runs + i * stride);
+    }
+    return Matrix{runs, stride, part.transposed};
+  };
+  const int step = matrix.transposed ? kPanelWidth : kMaxWidenedRun;
+  for (int j = 0; j < columns; j += step) {
+    const int width = std::min(step, columns - j);
+    if (matrix.transposed) {
+      pack_column_major(widen(matrix.from(0, j), width, rows), rows, width, target + j * rows);
+      continue;
+    }
+    for (int i = 0; i < rows; i += kRowsAtOnce) {
+      const int count = std::min(kRowsAtOnce, rows - i);
+      pack_row_major(widen(matrix.from(i, j), count, width), count, width,
+                     target + j * rows + i * kPanelWidth, rows);
+    }
+  }
   return {target, kPanelWidth, rows * kPanelWidth};
 }
 

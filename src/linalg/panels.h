@@ -28,6 +28,11 @@ struct Panels {
 
 // Copies each strip into one contiguous run. `target` holds rows * round_up(columns, kPanelWidth).
 Panels pack_panels(const Matrix& matrix, int rows, int columns, float* target);
+// The same, and widens the elements to float32 on the way.
+Panels pack_panels(const CompactMatrix& matrix, int rows, int columns, float* target);
+
+// A transposed CompactMatrix that is packed has at most this many rows.
+inline constexpr int kMaxWidenedRun = 512;
 
 // A whole matrix, packed in memory of its own.
 class PackedMatrix {

@@ -9,6 +9,7 @@
 #include "core/parallel.h"
 #include "linalg/block.h"
 #include "linalg/partial_sums.h"
+#include "linalg/tile_probe.h"
 #include "linalg/winograd_tiles.h"
 
 namespace wasmgrad::winograd {
@@ -141,6 +142,7 @@ void convolve(const Window& window, const float* x, const Tensor& filter, bool m
   const int inputs = window.channels;
   const int outputs = filter.dim(mirrored ? 2 : 3);
   const Tiles tiles(window, outputs);
+  tile_probe.note_work(int64_t{kPlanes} * tiles.count() * inputs * outputs);
   const int tile_block = inputs * outputs <= kFewChannelPairs ? 2 * kTileBlock : kTileBlock;
   const int input_step = round_up(inputs, kLanes);
   const int output_step = std::min(round_up(outputs, kLanes), kChannelBlock);

@@ -40,10 +40,11 @@ class MatMul {
     if (a.dtype() != DType::kFloat32 || b.dtype() != DType::kFloat32) {
       return matmul(as_float(a), as_float(b), transpose_a_, transpose_b_, epilogue);
     }
+    if (a.compact() != nullptr) return with_compact_a();
     // Outer products are quicker as one broadcast, except for a single one of a middling width.
     const bool suits_gemm =
         b.size() == columns_ && columns_ >= kLanes && columns_ <= kMaxOuterProductColumns;
-    if (depth_ == 1 && epilogue.does_nothing() && !suits_gemm) {
+    if (depth_ == 1 && epilogue.does_nothing() && !suits_gemm && b.compact() == nullptr) {
       const Tensor column = a.reshaped(batch_of(a) + Shape{rows_, 1});
       const Tensor row = b.reshaped(batch_of(b) + Shape{1, columns_});
       return apply<functor::Multiply>(column, row);
@@ -54,9 +55,10 @@ class MatMul {
                     .columns = columns_,
                     .depth = depth_,
                     .a = {a.data(), a.dim(-1), transpose_a_},
-                    .b = {b.data(), b.dim(-1), transpose_b_},
+                    .b = {b.compact() != nullptr ? nullptr : b.data(), b.dim(-1), transpose_b_},
                     .c = y.mutable_data(),
-                    .epilogue = epilogue};
+                    .epilogue = epilogue,
+                    .compact_b = b.compact()};
     if (b.size() == depth_ * columns_) product.weights = b.buffer();
     if (product.weights != nullptr && (!transpose_a_ || y.size() == rows_ * columns_)) {
       product.rows = y.size() / columns_;
@@ -104,6 +106,13 @@ class MatMul {
 
   static Tensor with_matrices_transposed(const Tensor& x) {
     return transposed(x.reshaped({batch_of(x).product(), x.dim(-2), x.dim(-1)}), {0, 2, 1});
+  }
+
+  // The GEMM reads only B in a compact form, so this is the transpose of B^T A^T.
+  Tensor with_compact_a() const {
+    // Reshaping widens b, if it is compact too.
+    const Tensor y = matmul(b_.reshaped(b_.shape()), a_, !transpose_b_, !transpose_a_);
+    return (y.size() == 0 ? y : with_matrices_transposed(y)).reshaped(output_);
   }
 
   Iteration iteration() const {

@@ -2,6 +2,7 @@
 
 #include "core/cache.h"
 #include "core/copy.h"
+#include "core/dry_run.h"
 #include "core/parallel.h"
 #include "xnn/operator.h"
 
@@ -73,6 +74,7 @@ bool can_convolve(const Window& window, const Epilogue& epilogue) {
 }
 
 void convolve(const Convolution& convolution, const float* x, float* y) {
+  if (DryRun::is_active()) return;
   const Window& window = convolution.window;
   const auto make = [&] { return create(convolution); };
   const std::shared_ptr<Operator> op =

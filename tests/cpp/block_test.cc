@@ -1,6 +1,8 @@
 #include "linalg/block.h"
 
 #include <catch2/catch_test_macros.hpp>
+#include <catch2/generators/catch_generators_range.hpp>
+#include <cmath>
 #include <vector>
 
 #include "exact_values.h"
@@ -69,10 +71,56 @@ int count_errors(Sizes sizes, Layout layout, bool b_transposed, bool fused, bool
   return errors;
 }
 
+constexpr int kTileCount = std::size(kTiles);
+
+struct TileChoice {
+  explicit TileChoice(int tile) { current_tile = tile; }
+  TileChoice(const TileChoice&) = delete;
+  ~TileChoice() { current_tile = 0; }
+};
+
+// A product whose sums round at every step.
+std::vector<float> rounded_product(int rows, bool few_rows) {
+  constexpr int kColumns = 53;
+  constexpr int kDepth = 70;
+  std::vector<float> values = exact_values(kDepth * (kColumns + 1), 1);
+  for (int i = 0; float& value : values) value = std::sin(static_cast<float>(i++));
+  std::vector<float> c(rows * kColumns);
+  const Matrix b{values.data(), kColumns};
+  const Block block{rows,
+                    kColumns,
+                    kDepth,
+                    {values.data(), kDepth},
+                    Panels::in_place(b),
+                    c.data(),
+                    kColumns,
+                    {.bias = values.data()}};
+  few_rows ? multiply_few_rows(block, b) : multiply_block(block);
+  return c;
+}
+
 }  // namespace
 
+TEST_CASE("all tiles give the same bits, and so do the sweeps of few rows") {
+  const int rows = GENERATE(range(1, 20));
+  const std::vector<float> expected = rounded_product(rows, false);
+  if (rows <= kFewRows) CHECK(rounded_product(rows, true) == expected);
+  for (int tile = 1; tile < kTileCount; ++tile) {
+    const TileChoice choice(tile);
+    CHECK(rounded_product(rows, false) == expected);
+  }
+}
+
+TEST_CASE("few rows may have more columns than their sums have room for") {
+  for (const bool b_transposed : {false, true}) {
+    CHECK(count_errors({1, 9001, 5}, Layout::kRowMajor, b_transposed, true, true) == 0);
+    CHECK(count_errors({7, 2500, 37}, Layout::kRowMajor, b_transposed, true, true) == 0);
+  }
+}
+
 TEST_CASE("the GEMM's microkernels are exact on every ragged edge of their tiles") {
-  for (int rows = 1; rows <= 2 * kTileRows + 1; ++rows) {
+  const TileChoice choice(GENERATE(range(0, kTileCount)));
+  for (int rows = 1; rows <= kRowUnit + 2; ++rows) {
     for (const int columns : {1, 2, 3, 4, 5, 7, 8, 9, 15, 16, 21, 32, 39}) {
       for (const int depth : {0, 1, 2, 3, 4, 5, 11}) {
         for (int form = 0; form < 12; ++form) {

@@ -24,12 +24,17 @@ describe('the average of a long window', () => {
     [1, 160_000, 21],
     [400, 400, 1],
   ];
-  for (const shape of SHAPES) {
-    it(`of ${shape}`, () =>
-      assertAllNear(() => tf.avgPool(terms(...shape), shape.slice(0, 2), 1, 'valid'), TERM));
+  // A window of the whole image is summed in another way than one that leaves a row out.
+  for (const spare of [0, 1]) {
+    const pooled = (pool, shape) =>
+      pool(terms(...shape.with(0, shape[0] + spare)), shape.slice(0, -1), 1, 'valid');
+    for (const shape of SHAPES) {
+      it(`of ${shape}, with ${spare} rows to spare`, () =>
+        assertAllNear(() => pooled(tf.avgPool, shape), TERM));
+    }
+    it(`in 3-D, with ${spare} planes to spare`, () =>
+      assertAllNear(() => pooled(tf.avgPool3d, [40_000, 2, 2, 1]), TERM));
   }
-  it('in 3-D', () =>
-    assertAllNear(() => tf.avgPool3d(terms(40_000, 2, 2, 1), [40_000, 2, 2], 1, 'valid'), TERM));
 });
 
 describe('the gradient of an element that is read many times', () => {

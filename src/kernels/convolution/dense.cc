@@ -11,14 +11,14 @@
 namespace wasmgrad::dense {
 namespace {
 
-// XNNPACK needs no padded copy of the input, but pays for each tap of each tile, and packs the
-// filter slowly. So it is a few percent faster on large layers, and slower on all others.
-constexpr int kMinXnnpackInputs = 64;
-constexpr int kMinXnnpackOutputs = 128;
-constexpr int kMinXnnpackPixels = 512;
+// XNNPACK computes 5 to 7 output channels in one pass, where our tiles take two. It pays for each
+// tap of each tile and packs the filter slowly, so it needs enough inputs and pixels to gain by
+// that.
+constexpr int kMinXnnpackInputs = 32;
+constexpr int kMinXnnpackPixels = 400;
 
 bool prefers_xnnpack(const Window& window, int outputs, const Epilogue& epilogue) {
-  return window.channels >= kMinXnnpackInputs && outputs >= kMinXnnpackOutputs &&
+  return outputs > kLanes && outputs < 2 * kLanes && window.channels >= kMinXnnpackInputs &&
          window.output_shape(1).product() >= kMinXnnpackPixels && window.height.dilation == 1 &&
          window.width.dilation == 1 && xnn::can_convolve(window, epilogue);
 }

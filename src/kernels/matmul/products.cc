@@ -16,18 +16,19 @@ Tensor fused_matmul(const Call& call) {
   const Tensor& b = call.input(1);
   const bool transpose_a = call.attribute("transposeA").flag();
   const bool transpose_b = call.attribute("transposeB").flag();
-  const BiasActivation activation(call, matmul_shape(a, b, transpose_a, transpose_b));
+  const BiasActivation activation(call, matmul_shape(a, b, transpose_a, transpose_b), false,
+                                  a.compact() == nullptr);
   return activation.finish(matmul(a, b, transpose_a, transpose_b, activation.epilogue()));
 }
 
+constexpr Input kA{"a", kRealOrBool, Arity::kOne, kReadsCompact};
+constexpr Input kB{"b", kRealOrBool, Arity::kOne, kReadsCompact};
+
 constexpr Kernel kKernels[] = {
-    {"BatchMatMul",
-     {{"a", kRealOrBool}, {"b", kRealOrBool}},
-     {"transposeA", "transposeB"},
-     batch_matmul},
+    {"BatchMatMul", {kA, kB}, {"transposeA", "transposeB"}, batch_matmul},
     {"_FusedMatMul",
-     {{"a", kRealOrBool},
-      {"b", kRealOrBool},
+     {kA,
+      kB,
       {"bias", kRealOrBool, Arity::kOptional},
       {"preluActivationWeights", kRealOrBool, Arity::kOptional},
       {"addend", kRealOrBool, Arity::kOptional}},
