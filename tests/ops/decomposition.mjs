@@ -1,15 +1,6 @@
-import {array, build, floats, ones, range, sizeOf, strings, total} from '../support/arrays.mjs';
+import {array, filled, floats, ones, range, strings} from '../support/arrays.mjs';
+import {dot, mapMatrices, matricesOf, randomBatch, wellConditioned} from '../support/matrices.mjs';
 import {Random} from '../support/random.mjs';
-
-/** The matrices in the last two axes, each as a list of rows. */
-function matricesOf({shape, data}) {
-  const [rows, columns] = shape.slice(-2);
-  return range(sizeOf(shape.slice(0, -2))).map((k) =>
-    range(rows).map((i) => range(columns).map((j) => data[(k * rows + i) * columns + j])),
-  );
-}
-
-const dot = (a, b) => total(a.map((value, i) => value * b[i]));
 
 /** Each step reflects what is left of a column onto its axis, away from its diagonal entry. */
 function decompose(matrix, columns) {
@@ -46,32 +37,17 @@ function qr({x}, {fullMatrices}) {
   ];
 }
 
-function solve({r, b}, {transpose}) {
-  const [size, columns] = b.shape.slice(-2);
-  const order = transpose ? range(size) : range(size).reverse();
-  const triangles = matricesOf(r);
-  const solutions = matricesOf(b).map((x, k) => {
-    const entry = (i, j) => (transpose ? triangles[k][j][i] : triangles[k][i][j]);
-    order.forEach((i, done) => {
-      const known = (c) => total(order.slice(0, done).map((j) => entry(i, j) * x[j][c]));
-      x[i] = range(columns).map((c) => (x[i][c] - known(c)) / entry(i, i));
-    });
-    return x;
-  });
-  return array(b.shape, solutions.flat(2));
+function cholesky(a) {
+  const factor = a.map((row) => row.map(() => 0));
+  for (const i of range(a.length)) {
+    for (const j of range(i + 1)) {
+      const rest = a[i][j] - dot(factor[i], factor[j]);
+      factor[i][j] = i === j ? Math.sqrt(rest) : rest / factor[j][j];
+    }
+  }
+  return factor;
 }
 
-/** A large diagonal keeps the matrices far from singular, and the reflections' signs steady. */
-function wellConditioned(random, shape) {
-  const large = 2 * Math.sqrt(Math.max(...shape.slice(-2))) + 1;
-  return build(shape, (...index) =>
-    Math.fround(
-      random.real(-1, 1) + (index.at(-1) === index.at(-2) ? random.pick([-large, large]) : 0),
-    ),
-  );
-}
-
-const batchOf = (random) => range(random.int(0, 2)).map(() => random.int(1, 3));
 const qrCase = (shape, fullMatrices) => ({
   inputs: {x: wellConditioned(new Random(`${shape}`), shape)},
   attrs: {fullMatrices},
@@ -83,7 +59,7 @@ export const rows = [
     title: fullMatrices ? 'full' : 'reduced',
     sample: (random) => ({
       inputs: {
-        x: wellConditioned(random, [...batchOf(random), random.int(1, 7), random.int(1, 5)]),
+        x: wellConditioned(random, [...randomBatch(random), random.int(1, 7), random.int(1, 5)]),
       },
       attrs: {fullMatrices},
     }),
@@ -109,22 +85,23 @@ export const rows = [
     ],
   })),
   {
-    kernel: 'TriangularSolve',
+    kernel: 'Cholesky',
     sample(random) {
-      const [batch, size] = [batchOf(random), random.int(1, 6)];
-      return {
-        inputs: {
-          r: wellConditioned(random, [...batch, size, size]),
-          b: random.floats([...batch, size, random.pick([1, 3, 6, 133])]),
-        },
-        attrs: {transpose: random.chance()},
-      };
+      const size = random.int(1, 5);
+      return {inputs: {a: wellConditioned(random, [...randomBatch(random), size, size], [1])}};
     },
-    reference: solve,
-    cases: [{inputs: {r: ones(2, 2), b: ones(2, 0)}}],
+    reference: ({a}) => mapMatrices([a], a.shape.slice(-2), cholesky),
+    cases: [
+      // From 32 rows on, Eigen works in blocks.
+      {inputs: {a: wellConditioned(new Random('blocks'), [70, 70], [1])}},
+      {inputs: {a: ones(2, 0, 0)}},
+      {inputs: {a: floats([4, NaN, 2, 5], [2, 2])}},
+      {inputs: {a: floats([4, 2, NaN, 5], [2, 2])}, expected: filled([2, 2], NaN)},
+    ],
     bad: [
-      {inputs: {r: ones(2, 2), b: ones(2)}, error: /rank 2 or more/},
-      {inputs: {r: ones(2, 3), b: ones(2, 3)}, error: /r must have/},
+      {inputs: {a: ones(2)}, error: /rank 2 or more/},
+      {inputs: {a: ones(2, 3)}, error: /must be square/},
+      {inputs: {a: floats([1, 2, 2, 1], [2, 2])}, error: /the matrix is not positive definite/},
     ],
   },
 ];

@@ -3,7 +3,7 @@ import {mapGroups} from '../support/groups.mjs';
 import {Random} from '../support/random.mjs';
 
 // Array.prototype.sort is stable.
-const descendingOrder = (row) => range(row.length).sort((i, j) => row[j] - row[i]);
+const orderOf = (row, sign) => range(row.length).sort((i, j) => sign * (row[i] - row[j]));
 
 /** Long rows, with each way of selecting: random, full of ties, and in the worst order. */
 function longCases() {
@@ -17,10 +17,17 @@ export const rows = [
     kernel: 'TopK',
     sample(random) {
       const x = random.array(random.shape(1), ['float32', 'float32', 'int32', 'bool']);
-      return {inputs: {x}, attrs: {k: random.int(0, x.shape.at(-1)), sorted: random.chance()}};
+      return {
+        inputs: {x},
+        attrs: {
+          k: random.int(0, x.shape.at(-1)),
+          sorted: random.chance(),
+          ascending: random.chance(),
+        },
+      };
     },
-    reference({x}, {k}) {
-      const order = mapGroups([x], -1, descendingOrder);
+    reference({x}, {k, ascending}) {
+      const order = mapGroups([x], -1, (row) => orderOf(row, ascending ? 1 : -1));
       const shape = x.shape.with(-1, k);
       return [
         build(shape, (...index) => x.get(...index.with(-1, order.get(...index))), x.dtype),

@@ -1,45 +1,38 @@
-// The gradient of the QR decomposition. It exists where the leading square block of R is invertible.
+// The gradients of the QR and Cholesky decompositions. QR has one where the leading square block of
+// R is invertible.
 import {
   add,
   concat,
   engine,
   eye,
   greaterEqual,
-  lessEqual,
   matMul,
   neg,
-  range,
   split,
   sub,
-  transpose,
   where,
 } from '@tensorflow/tfjs-core';
 import type {Tensor} from '@tensorflow/tfjs-core';
 
-import {kernel, reshaped, rule, zeros} from '../rule.js';
+import {kernel, rule, zeros} from '../rule.js';
 import type {Rules} from '../rule.js';
-
-const [ROWS, COLUMNS] = [-2, -1];
-
-const sizeAlong = (x: Tensor, axis: number): number => x.shape[x.rank + axis];
+import {
+  COLUMNS,
+  halfBelow,
+  mask,
+  ontoLower,
+  outer,
+  ROWS,
+  sizeAlong,
+  transposed,
+} from './matrices.js';
 
 /** The first `count` rows or columns, and the rest. */
 const cut = (x: Tensor, axis: number, count: number): Tensor[] =>
   split(x, [count, sizeAlong(x, axis) - count], x.rank + axis);
 
-function transposed(x: Tensor): Tensor {
-  const leading = x.shape.slice(0, -2).map((_, axis) => axis);
-  return transpose(x, [...leading, x.rank - 1, x.rank - 2]);
-}
-
-/** The mask of a square matrix whose element (i, j) is compare(i, j). */
-function mask(size: number, compare: (i: Tensor, j: Tensor) => Tensor): Tensor {
-  const indices = range(0, size, 1, 'int32');
-  return compare(reshaped(indices, [size, 1]), indices);
-}
-
-const solveTriangular = (r: Tensor, b: Tensor, transpose = false): Tensor =>
-  kernel('TriangularSolve', {r, b}, {transpose});
+const solveTriangular = (a: Tensor, b: Tensor, attrs = {}): Tensor =>
+  kernel('TriangularSolve', {a, b}, attrs);
 
 /**
  * For an x with at least as many rows as columns, and a square R:
@@ -47,7 +40,7 @@ const solveTriangular = (r: Tensor, b: Tensor, transpose = false): Tensor =>
  */
 function reducedGradient(q: Tensor, r: Tensor, dq: Tensor, dr: Tensor): Tensor {
   const m = sub(matMul(r, dr, false, true), matMul(dq, q, true));
-  const symmetric = where(mask(sizeAlong(r, ROWS), greaterEqual), m, transposed(m));
+  const symmetric = where(mask(r, greaterEqual), m, transposed(m));
   return transposed(solveTriangular(r, transposed(add(dq, matMul(q, symmetric)))));
 }
 
@@ -88,18 +81,14 @@ export const decompositionRules: Rules = {
       },
     }),
   }),
-  TriangularSolve: rule<{transpose?: boolean}>({
-    savesInputs: ['r'],
+  // dA = W Φ Wᵀ, where W is L⁻ᵀ, and Φ is the lower triangle of Lᵀ dL, with its diagonal halved.
+  Cholesky: rule({
     savesOutputs: true,
-    gradients({dy, y, saved: {r}, attrs: {transpose}}) {
-      const db = (): Tensor => solveTriangular(r, dy, !transpose);
-      return {
-        r() {
-          const dr = transpose ? matMul(y, db(), false, true) : matMul(db(), y, false, true);
-          return where(mask(sizeAlong(r, ROWS), lessEqual), neg(dr), 0);
-        },
-        b: db,
-      };
-    },
+    gradients: ({dy, y}) => ({
+      a() {
+        const w = solveTriangular(y, eye(sizeAlong(y, ROWS)), {lower: true, transpose: true});
+        return ontoLower(outer(matMul(w, halfBelow(matMul(y, dy, true))), w));
+      },
+    }),
   }),
 };

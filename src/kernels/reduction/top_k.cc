@@ -1,8 +1,9 @@
 // The k largest elements of each row, in descending order. Equal elements keep their order, and NaN
-// counts as larger than any number.
+// counts as larger than any number. With `ascending`, it gives the k smallest, in ascending order.
 #include <algorithm>
 #include <bit>
 #include <limits>
+#include <utility>
 
 #include "core/kernel.h"
 #include "core/parallel.h"
@@ -20,18 +21,48 @@ Entry entry_of(int32_t key, int index) { return Entry{key} * (Entry{1} << 32) + 
 int32_t key_of(Entry entry) { return static_cast<int32_t>(entry >> 32); }
 int index_of(Entry entry) { return static_cast<int32_t>(entry); }
 
+// Merges two sorted runs that lie side by side. The order of real data cannot be predicted, so each
+// step chooses by arithmetic, and not by a branch.
+void merge_runs(const Entry* left, const Entry* middle, const Entry* end, Entry* merged) {
+  const Entry* right = middle;
+  while (left < middle && right < end) {
+    const bool takes_right = *right < *left;
+    *merged++ = std::min(*left, *right);
+    right += takes_right;
+    left += !takes_right;
+  }
+  while (left < middle) *merged++ = *left++;
+  while (right < end) *merged++ = *right++;
+}
+
+// A merge sort, which moves the entries between two arrays. Returns the one that has the result.
+const Entry* merge_sort(Entry* entries, Entry* spare, int count) {
+  for (int run = 1; run < count; run *= 2, std::swap(entries, spare)) {
+    for (int start = 0; start < count; start += 2 * run) {
+      merge_runs(entries + start, entries + std::min(start + run, count),
+                 entries + std::min(start + 2 * run, count), spare + start);
+    }
+  }
+  return entries;
+}
+
 // Keeps a row's best entries. Most elements fail a vector comparison with the k-th best so far.
 class TopKSearch {
  public:
-  TopKSearch(int length, int k, bool is_float) : length_(length), k_(k), is_float_(is_float) {}
+  TopKSearch(int length, int k, bool is_float, bool ascending)
+      : length_(length), k_(k), is_float_(is_float), flip_(ascending ? -1 : 0) {}
 
   // How many entries `select` needs room for.
-  int capacity() const { return is_small() ? k_ : k_ + std::min(k_, length_ - k_) + kLanes; }
+  int capacity() const { return is_small() ? k_ : 2 * k_ + kLanes; }
 
-  // Leaves the best k entries first, in order.
-  void select(const int32_t* row, Entry* entries) const {
-    if (is_small()) return by_insertion(row, entries);
+  // Returns the best k entries, in order, somewhere in that room.
+  const Entry* select(const int32_t* row, Entry* entries) const {
+    if (is_small()) {
+      by_insertion(row, entries);
+      return entries;
+    }
     by_partition(row, entries);
+    return merge_sort(entries, entries + k_, k_);
   }
 
  private:
@@ -40,7 +71,7 @@ class TopKSearch {
   bool is_small() const { return k_ <= kMaxInsertionSort; }
 
   // The keys of four elements. A larger element has a smaller key.
-  IVec keys_at(const int32_t* x) const {
+  IVec descending_keys_at(const int32_t* x) const {
     const IVec bits = load<IVec>(x);
     if (!is_float_) return ~bits;
     constexpr int32_t kMagnitude = std::numeric_limits<int32_t>::max();
@@ -54,7 +85,7 @@ class TopKSearch {
   template <typename Offer>
   void scan(const int32_t* row, const int32_t& threshold, Offer offer) const {
     for (int i = 0; i < length_; i += kLanes) {
-      const IVec keys = keys_at(row + i);
+      const IVec keys = descending_keys_at(row + i) ^ flip_;
       if (i >= k_ && !any(keys < threshold)) continue;
 #pragma clang loop unroll(disable)
       for (int lane = 0; lane < std::min(kLanes, length_ - i); ++lane) {
@@ -75,6 +106,7 @@ class TopKSearch {
     });
   }
 
+  // Leaves the best k entries first, in any order.
   void by_partition(const int32_t* row, Entry* entries) const {
     int count = 0;
     int32_t threshold = std::numeric_limits<int32_t>::min();
@@ -89,12 +121,13 @@ class TopKSearch {
       if (count == full) keep_best();
     });
     if (count > k_) keep_best();
-    std::sort(entries, entries + k_);
   }
 
   int length_;
   int k_;
   bool is_float_;
+  // All ones to invert the keys, which reverses their order, or else zero.
+  int32_t flip_;
 };
 
 // The result is always sorted, which `sorted: false` allows too.
@@ -104,6 +137,7 @@ Tensors top_k(const Call& call) {
   const int length = input.dim(-1);
   const int k = call.attribute("k").integer_or(1);
   require(k >= 0 && k <= length, "k must be in [0, {}], but is {}", length, k);
+  const bool ascending = call.attribute("ascending").flag();
   const Tensor x = cast(input, promote(input.dtype(), DType::kInt32));
   Shape shape = x.shape();
   shape.back() = k;
@@ -111,7 +145,7 @@ Tensors top_k(const Call& call) {
   const Tensor indices = Tensor::uninitialized(DType::kInt32, shape);
 
   if (values.size() > 0) {
-    const TopKSearch search(length, k, x.dtype() == DType::kFloat32);
+    const TopKSearch search(length, k, x.dtype() == DType::kFloat32, ascending);
     const int rows = x.size() / length;
     // A lone row runs on thread 0. The gap keeps the threads off each other's cache lines.
     constexpr int kGapEntries = 8;
@@ -122,11 +156,11 @@ Tensors top_k(const Call& call) {
       Entry* entries = scratch.data() + thread * room;
       for (int row = begin; row < end; ++row) {
         const int32_t* from = x.data<int32_t>() + row * length;
-        search.select(from, entries);
+        const Entry* best = search.select(from, entries);
 #pragma clang loop vectorize(disable) unroll(disable)
         for (int i = 0; i < k; ++i) {
-          indices.mutable_data<int32_t>()[row * k + i] = index_of(entries[i]);
-          values.mutable_data<int32_t>()[row * k + i] = from[index_of(entries[i])];
+          indices.mutable_data<int32_t>()[row * k + i] = index_of(best[i]);
+          values.mutable_data<int32_t>()[row * k + i] = from[index_of(best[i])];
         }
       }
     });
@@ -156,8 +190,12 @@ Tensor top_k_gradient(const Call& call) {
 }
 
 constexpr Kernel kKernels[] = {
-    {"TopK", {{"x", kRealOrBool}}, {"k"}, top_k},
-    {"TopKGrad", {{"dy", kRealOrBool}, {"indices", kInt}}, {"length"}, top_k_gradient},
+    {"TopK", {{"x", kRealOrBool}}, {"k", "ascending"}, top_k},
+    {"TopKGrad",
+     {{"dy", kRealOrBool}, {"indices", kInt}},
+     {"length"},
+     top_k_gradient,
+     kChecksValues},
 };
 const Registration registration(kKernels);
 
