@@ -42,19 +42,17 @@ bool spread_over_channels(Tensor& x, const Shape& output, bool channels_first) {
 BiasActivation::BiasActivation(const Call& call, const Shape& output, bool channels_first,
                                bool has_product)
     : bias_(operand(call, kBiasInput, output, channels_first)),
-      pending_(static_cast<Activation>(call.attribute("activation")
-                                           .choice({"linear", "relu", "relu6", "prelu", "leakyrelu",
-                                                    "elu", "sigmoid", "tanh"}))) {
+      activation_(fused_activation(call.attribute("activation"))) {
   if (kAddendInput < call.inputs().size() && call.inputs()[kAddendInput]) {
     const Tensor& addend = call.inputs()[kAddendInput];
     require(addend.size() == checked_size(output),
             "the addend {} must have as many elements as the output {}", addend.shape(), output);
     addend_ = as_float(addend).reshaped(output);
   }
-  if (pending_ == Activation::kPrelu) {
+  if (call.attribute("activation").equals("prelu")) {
     slope_ = operand(call, kSlopeInput, output, channels_first);
     require(static_cast<bool>(slope_), "the activation prelu needs preluActivationWeights");
-  } else if (pending_ == Activation::kLeakyRelu) {
+  } else if (activation_.rectifier == Rectifier::kPrelu) {
     slope_ = Tensor::scalar(
         static_cast<float>(call.attribute("leakyreluAlpha").number_or(kDefaultLeakyReluAlpha)));
   }
@@ -68,35 +66,18 @@ BiasActivation::BiasActivation(const Call& call, const Shape& output, bool chann
     if (channels_first) return;
     epilogue_.addend = addend_.data();
   }
-  if (pending_ == Activation::kRelu || pending_ == Activation::kRelu6) {
-    epilogue_.rectifier = pending_ == Activation::kRelu ? Rectifier::kRelu : Rectifier::kRelu6;
-    pending_ = Activation::kLinear;
-  } else if (slope_ && spread_over_channels(slope_, output, channels_first)) {
-    epilogue_.rectifier = Rectifier::kPrelu;
+  if (slope_) {
+    if (!spread_over_channels(slope_, output, channels_first)) return;
     epilogue_.slope = slope_.data();
-    pending_ = Activation::kLinear;
   }
+  epilogue_.rectifier = activation_.rectifier;
 }
 
 Tensor BiasActivation::finish(Tensor y) const {
   if (bias_ && epilogue_.bias == nullptr) y = apply<functor::Add>(y, bias_);
   if (addend_ && epilogue_.addend == nullptr) y = apply<functor::Add>(y, addend_);
-  switch (pending_) {
-    case Activation::kLinear:
-      return y;
-    case Activation::kRelu:
-      return apply<functor::Relu>(y);
-    case Activation::kRelu6:
-      return apply<functor::Relu6>(y);
-    case Activation::kElu:
-      return apply<functor::Elu>(y);
-    case Activation::kSigmoid:
-      return apply<functor::Sigmoid>(y);
-    case Activation::kTanh:
-      return apply<functor::Tanh>(y);
-    default:
-      return apply<functor::Prelu>(y, slope_);
-  }
+  if (activation_.kernel == nullptr || epilogue_.rectifier != Rectifier::kNone) return y;
+  return slope_ ? map(activation_.function, {&y, &slope_}) : map(activation_.function, {&y});
 }
 
 }  // namespace wasmgrad

@@ -2,6 +2,7 @@
 
 #include "core/kernel.h"
 #include "linalg/epilogue.h"
+#include "ops/fused_activation.h"
 
 namespace wasmgrad {
 
@@ -23,21 +24,10 @@ class BiasActivation {
   Tensor finish(Tensor y) const;
 
  private:
-  enum class Activation : unsigned char {
-    kLinear,
-    kRelu,
-    kRelu6,
-    kPrelu,
-    kLeakyRelu,
-    kElu,
-    kSigmoid,
-    kTanh,
-  };
-
   Tensor bias_;
   Tensor slope_;
   Tensor addend_;
-  Activation pending_;
+  const FusedActivation& activation_;
   Epilogue epilogue_;
 };
 

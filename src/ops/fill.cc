@@ -8,9 +8,12 @@
 namespace wasmgrad {
 namespace {
 
-ByteVec pattern_for(DType dtype, double value) {
+Pattern pattern_for(DType dtype, double value) {
   if (dtype == DType::kString) return {};
-  if (dtype == DType::kBool) return ByteVec(static_cast<uint8_t>(value != 0));
+  if (dtype == DType::kBool) {
+    const bool truth = value != 0;
+    return pattern_of(&truth, sizeof(truth));
+  }
   if (dtype == DType::kInt32) {
     const int integer = saturate_to_int(value);
     return pattern_of(&integer, sizeof(integer));

@@ -5,6 +5,7 @@
 #include <cstring>
 #include <utility>
 
+#include "core/compact.h"
 #include "core/copy.h"
 #include "core/parallel.h"
 #include "ops/cast.h"
@@ -80,6 +81,21 @@ auto gather_loop(size_t bytes) {
       return RowMover<16>::gather;
     default:
       return RowMover<kAnyLength>::gather;
+  }
+}
+
+// Like RowMover::gather, from a compact table.
+void widen_rows(float* list, const Compact& table, const RowSelection& selection, int begin,
+                int end) {
+  const auto [indices, count, rows, inner, batches, outer] = selection;
+  for (int item = begin; item < end; ++item) {
+    const int plane = item / count;
+    const int row = indices[plane / outer * count + item % count];
+    if (row >= 0 && row < rows) {
+      table.widen((plane * rows + row) * inner, inner, list + item * inner);
+    } else {
+      std::memset(list + item * inner, 0, inner * sizeof(float));
+    }
   }
 }
 
@@ -208,6 +224,9 @@ Tensor gather_rows(const Tensor& table, const RowSelection& selection, const Sha
   const size_t bytes = static_cast<size_t>(selection.inner) * table.element_bytes();
   const auto loop = gather_loop(bytes);
   parallel_for(list.size() / selection.inner, 2 + bytes / 8, [&](int begin, int end) {
+    if (table.compact() != nullptr) {
+      return widen_rows(list.mutable_data(), *table.compact(), selection, begin, end);
+    }
     loop(list.mutable_data<std::byte>(), table.data<std::byte>(), selection, bytes, begin, end);
   });
   return list;
@@ -271,13 +290,17 @@ Tensor sum_rows(const Tensor& list, const RowSelection& selection, const Shape& 
   return table;
 }
 
-Tensor overwrite_rows(const Tensor& background, const Tensor& list, const RowSelection& selection,
-                      const Shape& shape) {
-  Tensor table = writable_copy(background, shape);
-  if (table.size() == 0) return table;
+void write_rows(const Tensor& table, const Tensor& list, const RowSelection& selection) {
+  if (table.size() == 0) return;
   const size_t bytes = static_cast<size_t>(selection.inner) * table.element_bytes();
   const auto loop = bytes == 4 ? RowMover<4>::overwrite : RowMover<kAnyLength>::overwrite;
   loop(table.mutable_data<std::byte>(), list.data<std::byte>(), selection, bytes);
+}
+
+Tensor overwrite_rows(const Tensor& background, const Tensor& list, const RowSelection& selection,
+                      const Shape& shape) {
+  Tensor table = writable_copy(background, shape);
+  write_rows(table, list, selection);
   return table;
 }
 

@@ -22,7 +22,7 @@ inline RowSelection leading_rows(const Tensor& indices, const Shape& table) {
   return {indices.data<int>(), indices.size(), table[0], table.product(1)};
 }
 
-// The list, in the given shape. An item without a row is zero.
+// The list, in the given shape. An item without a row is zero. The table may be compact.
 Tensor gather_rows(const Tensor& table, const RowSelection& selection, const Shape& shape);
 
 // The adjoint: the table, in the given shape, whose rows are the sums of their items. Bools add up
@@ -30,8 +30,11 @@ Tensor gather_rows(const Tensor& table, const RowSelection& selection, const Sha
 Tensor sum_rows(const Tensor& list, const RowSelection& selection, const Shape& shape,
                 const int* sources = nullptr);
 
-// `background`, broadcast to the shape, with each row replaced by the last of its items. Needs
+// Replaces each row of the table, in its own buffer, by the last of its items. Needs
 // batches = outer = 1, and one dtype.
+void write_rows(const Tensor& table, const Tensor& list, const RowSelection& selection);
+
+// The same on a copy of `background`, which is broadcast to the shape.
 Tensor overwrite_rows(const Tensor& background, const Tensor& list, const RowSelection& selection,
                       const Shape& shape);
 

@@ -6,7 +6,7 @@ import {it} from 'node:test';
 import vm from 'node:vm';
 
 import {EXCEPTIONS} from '../specs/exceptions.mjs';
-import '../support/backend.mjs';
+import {wasmgrad} from '../support/backend.mjs';
 
 const tf = createRequire(import.meta.url)('@tensorflow/tfjs');
 tf.env().set('IS_TEST', false); // The examples show what a user sees.
@@ -48,7 +48,11 @@ for (const example of examples) {
   });
 }
 
-it("every exception among tfjs-core's specs has its example", () => {
-  const unpinned = EXCEPTIONS.filter(({pinnedBy}) => !examples.some(({name}) => name === pinnedBy));
+it("every exception among tfjs-core's specs has its example or its patch", () => {
+  const {patches} = wasmgrad.backendInfo();
+  const unpinned = EXCEPTIONS.filter(
+    ({pinnedBy, mendedBy}) =>
+      !examples.some(({name}) => name === pinnedBy) && !patches.includes(mendedBy),
+  );
   assert.deepEqual(unpinned, []);
 });

@@ -64,6 +64,20 @@ describe('elementwise gradients', () => {
     }
   });
 
+  it('a cast to int32 or bool is a step, at every order', () => {
+    for (const [dtype, level] of [
+      ['int32', 2],
+      ['bool', 1],
+    ]) {
+      // Near 2.5 this is level * x^2.
+      const f = (x) => tf.mul(tf.square(x), tf.cast(x, dtype));
+      assert.deepEqual(
+        [1, 2, 3].map((order) => at(derivative(f, order), 2.5) + 0),
+        [5 * level, 2 * level, 0],
+      );
+    }
+  });
+
   it('NaN reaches the gradients of abs, relu and relu6', () => {
     for (const f of [tf.abs, tf.relu, tf.relu6]) assert.deepEqual(at(tf.grad(f), [NaN]), [NaN]);
   });

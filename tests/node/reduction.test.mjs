@@ -65,17 +65,56 @@ describe('gradients of reductions', () => {
     );
   });
 
-  it('give every tied maximum the whole gradient, at each order', () => {
-    const gradient = tf.grad((x) => tf.square(tf.max(x)));
-    const second = tf.grad((x) => element(gradient(x), 0));
-    assert.deepEqual(
-      valuesOf(() => gradient(tf.tensor([3, 1, 3]))),
-      [6, 0, 6],
-    );
-    assert.deepEqual(
-      valuesOf(() => second(tf.tensor([3, 1, 3]))),
-      [2, 0, 2],
-    );
+  for (const name of ['max', 'min']) {
+    it(`share the gradient of ${name} evenly among ties`, () => {
+      const x = tf.mul(
+        [
+          [3, 1, 3, 3],
+          [2, 2, 0, 1],
+          [0, 5, 0, 0],
+        ],
+        name === 'max' ? 1 : -1,
+      );
+      const gradient = (dy) => tf.grad((v) => tf[name](v, 1))(x, dy);
+      const dy = tf.tensor([6, 1, 7]);
+      const expected = [2, 0, 2, 2, 0.5, 0.5, 0, 0, 0, 7, 0, 0];
+      assert.deepEqual(
+        valuesOf(() => gradient(dy)),
+        expected,
+      );
+      // While a higher order is recorded, the rule takes other kernels.
+      assert.deepEqual(
+        valuesOf(() => tf.valueAndGrad(gradient)(dy).value),
+        expected,
+      );
+    });
+
+    it(`give ${name}(x, x, x) the derivatives of x, at each order`, () => {
+      let f = (x) => tf.pow(tf[name](tf.stack([x, x, x]), 0), 4);
+      for (const expected of [108, 108, 72, 24]) {
+        f = tf.grad(f);
+        assert.deepEqual(
+          valuesOf(() => f(tf.scalar(3))),
+          [expected],
+        );
+      }
+    });
+  }
+
+  it('share the gradient of soft suppression between equal edges', () => {
+    // Both boxes have the height h, so their overlap is 1/3 whatever h is.
+    const score = (h) => {
+      const boxes = tf.add(
+        [
+          [0, 0, 0, 2],
+          [0, 1, 0, 3],
+        ],
+        tf.mul(h, [0, 0, 1, 0]),
+      );
+      return tf.image.nonMaxSuppressionWithScore(boxes, [1, 0.9], 2, 1, 0, 0.5).selectedScores;
+    };
+    const [slope] = valuesOf(() => tf.grad(score)(tf.scalar(2)));
+    assert.ok(Math.abs(slope) < 1e-6, `the slope is ${slope}`);
   });
 
   it('pass zero through indices', () => {

@@ -45,6 +45,13 @@ function gather({x, indices}, attrs) {
   return build(shape, element, x.dtype);
 }
 
+/** A table, and a row for each index. Some indices repeat, and some lie outside the table. */
+function sampleRows(random) {
+  const x = random.floats(random.shape(1, 3));
+  const indices = random.ints(random.shape(0, 2), -1, x.shape[0]);
+  return {x, rows: random.floats([...indices.shape, ...x.shape.slice(1)]), indices};
+}
+
 const pair = {x: ones(2, 3), indices: ints([0, 1])};
 const manyTenths = 200_000;
 
@@ -106,6 +113,42 @@ export const rows = [
     bad: [
       {inputs: pair, attrs: {shape: [5, 4]}, error: /x must have shape \[2,4\]/},
       {inputs: pair, attrs: {shape: [-1, 3]}, error: /negative/},
+    ],
+  },
+  {
+    kernel: 'RowTotals',
+    noGradient: 'an assignment follows it',
+    sample(random) {
+      const {rows: x, indices} = sampleRows(random);
+      return {inputs: {x, indices}};
+    },
+    reference({x, indices}) {
+      const width = x.data.length / indices.data.length;
+      const totalAt = (at) =>
+        indices.data
+          .map((id, row) =>
+            id === indices.data[Math.floor(at / width)] ? x.data[row * width + (at % width)] : 0,
+          )
+          .reduce((a, b) => a + b, 0);
+      return array(x.shape, range(x.data.length).map(totalAt));
+    },
+    bad: [{inputs: {x: ones(3, 2), indices: ints([0, 1])}, error: /start with/}],
+  },
+  {
+    kernel: 'OverwriteRows',
+    noGradient: 'an assignment follows it',
+    sample: (random) => ({inputs: sampleRows(random)}),
+    reference({x, rows: list, indices}) {
+      const width = x.data.length / x.shape[0];
+      const valueAt = (at) => {
+        const last = indices.data.lastIndexOf(Math.floor(at / width));
+        return last < 0 ? x.data[at] : list.data[last * width + (at % width)];
+      };
+      return array(x.shape, range(x.data.length).map(valueAt));
+    },
+    bad: [
+      {inputs: {...pair, rows: ones(2, 2)}, error: /rows must have shape \[2,3\]/},
+      {inputs: {...pair, x: ones(), rows: ones(2)}, error: /not be a scalar/},
     ],
   },
   {

@@ -17,14 +17,21 @@ function tapsOf(x, size, attrs) {
   );
 }
 
-/** Each window's largest tap, with its value. NaN is skipped; in 3-D the last of equals wins. */
+/**
+ * Each window's largest tap, with its value. NaN wins only if the window holds nothing else. In 3-D
+ * the last of equals wins.
+ */
 function winnersOf({x, filter}, attrs) {
   return tapsOf(x, filter?.shape ?? attrs.filterSize, attrs).map((taps) => {
-    const scored = taps
-      .map((tap) => ({...tap, value: x.data[tap.x] + (filter?.data[tap.filter] ?? 0)}))
-      .filter(({value}) => !Number.isNaN(value));
-    const most = Math.max(...scored.map(({value}) => value));
-    return scored[x.rank === 5 ? 'findLast' : 'find'](({value}) => value === most);
+    const scored = taps.map((tap) => ({
+      ...tap,
+      value: x.data[tap.x] + (filter?.data[tap.filter] ?? 0),
+    }));
+    const numbers = scored.map(({value}) => value).filter((value) => !Number.isNaN(value));
+    const most = Math.max(...numbers);
+    return scored[x.rank === 5 ? 'findLast' : 'find'](
+      ({value}) => value === most || numbers.length === 0,
+    );
   });
 }
 
@@ -115,7 +122,7 @@ function badWindows(rank) {
   ];
 }
 
-/** Large windows, which take two passes or long sums, clean and with NaN and infinity. */
+/** Large windows, which take two passes or long sums, clean, with some NaN, and with a channel of it. */
 function largeCases() {
   const random = new Random('large pooling');
   const calls = [
@@ -128,11 +135,16 @@ function largeCases() {
     [[1, 9, 7, 128], {filterSize: [4, 3], strides: [3, 2], pad: 'valid'}],
     [[1, 8, 7, 128], {filterSize: [4, 3], strides: [3, 2], pad: 1, dimRoundingMode: 'ceil'}],
     [[1, 4, 4, 128], {filterSize: [4, 3], strides: 1, pad: 3}],
+    [[2, 7, 12, 6], {filterSize: 3, strides: 2, pad: 'same'}],
+    // These windows have the image's size, or its width, and are not all of the image.
+    [[2, 4, 4, 21], {filterSize: 4, strides: 4, pad: 1}],
+    [[2, 6, 4, 53], {filterSize: 4, strides: 1, pad: 'valid'}],
   ];
   return calls.flatMap(([shape, attrs]) => {
     const x = random.floats(shape);
     const spoilt = x.map((v) => (random.chance(0.02) ? random.pick([NaN, -Infinity]) : v));
-    return [x, spoilt].map((values) => ({inputs: {x: values}, attrs}));
+    const diverged = x.map((v, i) => (i % shape[3] === 1 ? NaN : v));
+    return [x, spoilt, diverged].map((values) => ({inputs: {x: values}, attrs}));
   });
 }
 
@@ -205,11 +217,16 @@ function dilationGradients(kernel, name) {
   ];
 }
 
-/** Few distinct values, so that most windows hold ties, NaN or nothing but -Infinity. */
-function tiedCase(shape, attrs) {
+/** Few distinct values, so that most windows hold ties, or nothing but NaN or -Infinity. */
+function tiedCases(shape, attrs) {
   const random = new Random(`ties ${shape}`);
-  const input = build(shape, () => random.pick([NaN, -Infinity, -Infinity, 1]));
-  return {inputs: {dy: random.floats(outputShape({x: input}, attrs)), input}, attrs};
+  return [
+    [NaN, -Infinity, -Infinity, 1],
+    [...range(9).fill(NaN), 1],
+  ].map((values) => {
+    const input = build(shape, () => random.pick(values));
+    return {inputs: {dy: random.floats(outputShape({x: input}, attrs)), input}, attrs};
+  });
 }
 
 export const rows = [
@@ -219,6 +236,14 @@ export const rows = [
     [
       ...largeCases(),
       {inputs: {x: row([3, 5])}, attrs: {...PAIRS, pad: PADDED_BY_TWO}, expected: row([0, 4])},
+      ...[
+        [3e38, 3e38],
+        [3e38, 3e38, 3e38],
+      ].map((values) => ({
+        inputs: {x: row(values)},
+        attrs: PAIRS,
+        expected: row([3e38]),
+      })),
       {
         inputs: {x: filled([1, 200, 200, 1], Math.fround(1.1))},
         attrs: {...WINDOW, filterSize: 200},
@@ -249,7 +274,7 @@ export const rows = [
       {
         inputs: {x: row([NaN, 1, 2, NaN, NaN, NaN])},
         attrs: PAIRS,
-        expected: row([1, 2, -Infinity]),
+        expected: row([1, 2, NaN]),
       },
       {
         inputs: {x: floats([1, 2, 3, 4], [1, 2, 2, 1])},
@@ -268,9 +293,20 @@ export const rows = [
       },
       {inputs: {x: ones(1, 0, 2, 3)}, attrs: {...WINDOW, pad: 1}},
     ],
-    [tiedCase([2, 5, 7, 6], {...WINDOW, strides: 2}), tiedCase([2, 4, 3, 5], WINDOW)],
+    [...tiedCases([2, 5, 7, 6], {...WINDOW, strides: 2}), ...tiedCases([2, 4, 3, 5], WINDOW)],
   ),
-  ...maxPooling('MaxPool3D', 3, [], [tiedCase([1, 3, 3, 3, 5], WINDOW)]),
+  ...maxPooling(
+    'MaxPool3D',
+    3,
+    [
+      {
+        inputs: {x: floats([NaN, 1, NaN, NaN], [1, 2, 1, 1, 2])},
+        attrs: {...WINDOW, filterSize: [2, 1, 1]},
+        expected: floats([NaN, 1], [1, 1, 1, 1, 2]),
+      },
+    ],
+    tiedCases([1, 3, 3, 3, 5], WINDOW),
+  ),
   {
     kernel: 'MaxPoolWithArgmax',
     sample: withFullWindows((random) => {
@@ -287,7 +323,7 @@ export const rows = [
       {
         inputs: {x: floats([-Infinity, -Infinity, NaN, NaN], [2, 1, 2, 1])},
         attrs: PAIRS,
-        expected: [filled([2, 1, 1, 1], -Infinity), ints([0, -1], [2, 1, 1, 1])],
+        expected: [floats([-Infinity, NaN], [2, 1, 1, 1]), ints([0, 0], [2, 1, 1, 1])],
       },
       {inputs: {x: row([2 ** 30, 2 ** 30 + 1], 'int32')}, attrs: PAIRS},
     ],

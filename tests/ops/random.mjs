@@ -9,7 +9,7 @@ function philoxRow(kernel, sampleAttrs, element, badAttrs) {
   return {
     kernel,
     sample: (random) => ({
-      inputs: {state: ints(range(4).map(() => random.int(-(2 ** 31), 2 ** 31 - 1)))},
+      inputs: {state: someState(random)},
       attrs: {shape: random.shape(), ...sampleAttrs(random)},
     }),
     reference: (inputs, attrs) =>
@@ -27,7 +27,73 @@ function philoxRow(kernel, sampleAttrs, element, badAttrs) {
   };
 }
 
+const someState = (random) => ints(range(4).map(() => random.int(-(2 ** 31), 2 ** 31 - 1)));
+const fineAt = ({data}, i) => uniformAt(data, 2 * i) + uniformAt(data, 2 * i + 1) / 2 ** 24;
+const withState = (attrs, error, inputs) => ({
+  inputs: {state: ints([1, 2, 3, 4]), ...inputs},
+  attrs,
+  error,
+});
+
 export const rows = [
+  {
+    kernel: 'PhiloxIntegers',
+    sample(random) {
+      const [min, max] = random.chance()
+        ? [-(2 ** 31), 2 ** 31]
+        : [random.int(-9, 0), random.int(1, 9)];
+      return {inputs: {state: someState(random)}, attrs: {shape: random.shape(), min, max}};
+    },
+    reference: ({state}, {shape, min, max}) =>
+      ints(
+        range(shape.reduce((a, b) => a * b, 1)).map(
+          (i) => min + Math.floor(fineAt(state, i) * (max - min)),
+        ),
+        shape,
+      ),
+    bad: [
+      [1, 1],
+      [0.5, 2],
+      [0, 2 ** 31 + 1],
+    ].map(([min, max]) => withState({shape: [2], min, max}, /must be integers/)),
+  },
+  {
+    kernel: 'PhiloxPermutation',
+    sample: (random) => ({inputs: {state: someState(random)}, attrs: {count: random.int(0, 40)}}),
+    reference({state}, {count}) {
+      const order = range(count);
+      for (const i of range(count)) {
+        const other = Math.floor(fineAt(state, i) * (i + 1));
+        [order[i], order[other]] = [order[other], order[i]];
+      }
+      return ints(order);
+    },
+    bad: [withState({count: -1}, /at least 0/)],
+  },
+  {
+    kernel: 'PhiloxCategorical',
+    sample: (random) => ({
+      inputs: {
+        state: someState(random),
+        logits: random.floats([random.int(0, 3), random.int(1, 9)], -2, 2),
+      },
+      attrs: {samples: random.int(0, 5)},
+    }),
+    reference({state, logits}, {samples}) {
+      const [rows, classes] = logits.shape;
+      const outcome = (row, sample) => {
+        let sum = 0;
+        const totals = range(classes).map((j) => (sum += Math.exp(logits.get(row, j))));
+        return totals.findIndex((total) => total > sum * fineAt(state, row * samples + sample));
+      };
+      return build([rows, samples], outcome, 'int32');
+    },
+    bad: [
+      withState({samples: 1}, /rank 2/, {logits: ones(3)}),
+      withState({samples: -1}, /at least 0/, {logits: ones(1, 3)}),
+      withState({samples: 1}, /no distribution/, {logits: floats([0, NaN], [1, 2])}),
+    ],
+  },
   philoxRow(
     'PhiloxUniform',
     (random) => ({min: random.real(-3, 0), max: random.real(0, 3)}),

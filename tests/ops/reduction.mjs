@@ -136,6 +136,16 @@ const prod = reduction('Prod', product, {
   cases: [
     call(floats(range(200)), 0, scalar(0)),
     call(floats(range(16).map((i) => 2 ** (i % 2 ? -100 : 100))), 0, scalar(1)),
+    // Four rows go together, with each count of factors left over, and the fifth goes alone.
+    ...[2, 3, 4, 5, 6, 7].map((length) =>
+      call(
+        floats(
+          range(5 * length).map((i) => 1 + i / 8),
+          [5, length],
+        ),
+        1,
+      ),
+    ),
     call(ints([4097, 4097]), 0, scalar(16785409, 'int32')),
     call(ones(2, 0), 1, floats([1, 1])),
     ...oddOneOut(NaN, 1),
@@ -167,6 +177,11 @@ const fused = (kernel, inputsOf, slope) => ({
 });
 
 const othersProduct = (values) => values.map((_, i) => product(values.with(i, 1), 'float32'));
+
+function sharesOfMaximum(values) {
+  const isLargest = values.map((value) => Number(value === Math.max(...values)));
+  return isLargest.map((weight) => weight / total(isLargest));
+}
 
 export const rows = [
   reduction('Sum', total, {
@@ -207,7 +222,7 @@ export const rows = [
   fused(
     'ExtremumGrad',
     (x, axis) => ({y: reduceGroups(x, {axis, keepDims: true}, (values) => Math.max(...values))}),
-    ({x, y}) => zip([x, y], (a, b) => Number(a === b)),
+    ({x}, axis) => mapGroups([x], axis, sharesOfMaximum),
   ),
   fused(
     'ProdGrad',

@@ -1,4 +1,4 @@
-import {floats, ints, ones, range} from '../support/arrays.mjs';
+import {floats, ones, range} from '../support/arrays.mjs';
 import {counting, remap, scatterBack} from '../support/movement.mjs';
 
 const has = (mask, entry) => ((mask ?? 0) >> entry) % 2 === 1;
@@ -128,12 +128,12 @@ export const rows = [
       const shape = random.shape();
       const attrs = sampleSlice(random, shape);
       const dy = random.floats(stridedSlice(counting(...shape), attrs).shape);
-      return {inputs: {dy, shape: ints(shape)}, attrs};
+      return {inputs: {dy}, attrs: {...attrs, shape}};
     },
-    reference: ({dy, shape}, attrs) => scatterBack((x) => stridedSlice(x, attrs), shape.data, dy),
+    reference: ({dy}, attrs) => scatterBack((x) => stridedSlice(x, attrs), attrs.shape, dy),
     bad: [
-      {inputs: {dy: ones(3), shape: ints([4])}, attrs: {begin: [0], end: [2]}, error: /dy must/},
-      {inputs: {dy: ones(1), shape: ints([65536, 65536])}, attrs: {begin: []}, error: /limit/},
+      {inputs: {dy: ones(3)}, attrs: {shape: [4], begin: [0], end: [2]}, error: /dy must/},
+      {inputs: {dy: ones(1)}, attrs: {shape: [65536, 65536], begin: []}, error: /limit/},
     ],
   },
 ];

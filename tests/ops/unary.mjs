@@ -1,6 +1,6 @@
 import {floats, ints, ones} from '../support/arrays.mjs';
 import {elementwise, FUSED, INT_MAX, KEEPS_DTYPE, REALS, vectors} from '../support/elementwise.mjs';
-import {SMOOTH} from '../support/functions.mjs';
+import {GELUS, SMOOTH} from '../support/functions.mjs';
 
 const ANY = [-2, 2];
 const WIDE = [-8, 8];
@@ -28,7 +28,7 @@ function smooth([name, {value, slope, domain = ANY}]) {
     (dy, v) => dy * factor(v),
     {
       edges: false,
-      noGradient: name === 'Elu' ? undefined : FUSED,
+      noGradient: name === 'Elu' || name in GELUS ? undefined : FUSED,
     },
   );
   return [forward, gradient];
@@ -61,7 +61,7 @@ function roundHalfToEven(x) {
 const test = (name, f) => elementwise(name, {x: ANY}, f, {dtypes: REALS, output: 'bool'});
 
 export const rows = [
-  ...Object.entries(SMOOTH).flatMap(smooth),
+  ...Object.entries({...SMOOTH, ...GELUS}).flatMap(smooth),
   ...smooth([
     'LogSigmoid',
     {

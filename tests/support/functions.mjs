@@ -50,3 +50,29 @@ export const SMOOTH = {
   Tan: {value: Math.tan, slope: (x) => 1 / cos(x) ** 2, domain: [-1.3, 1.3]},
   Tanh: {value: Math.tanh, slope: (x) => 1 / cosh(x) ** 2},
 };
+
+/** P(X <= x) for a normal X. In the tail it is Laplace's continued fraction. */
+function normalProbability(x) {
+  if (!(x < -2)) return (1 + erf(x / Math.SQRT2)) / 2;
+  let fraction = -x;
+  for (let k = 200; k > 0; k--) fraction = k / fraction - x;
+  return normalDensity(x) / fraction;
+}
+
+const normalDensity = (x) => exp((-x * x) / 2) / sqrt(2 * Math.PI);
+const geluLogit = (x) => sqrt(8 / Math.PI) * (x + 0.044715 * x ** 3);
+const geluLogitSlope = (x) => sqrt(8 / Math.PI) * (1 + 3 * 0.044715 * x * x);
+
+/** Their slopes cross zero, so their errors are not bounded in ulps like those of SMOOTH. */
+export const GELUS = {
+  Gelu: {
+    value: (x) => (x === -Infinity ? 0 : x * normalProbability(x)),
+    slope: (x) => normalProbability(x) + x * normalDensity(x),
+    domain: [-5, 5],
+  },
+  GeluTanh: {
+    value: (x) => (x === -Infinity ? 0 : x * sigmoid(geluLogit(x))),
+    slope: (x) => sigmoid(geluLogit(x)) * (1 + x * geluLogitSlope(x) * sigmoid(-geluLogit(x))),
+    domain: [-5, 5],
+  },
+};

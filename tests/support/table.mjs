@@ -9,6 +9,7 @@
 //   tolerance    optional, for values; the default is VALUE_TOLERANCE
 //   constants    optional names of float inputs that have no derivative, such as seeds
 //   noGradient   optional reason why the kernel has no gradient
+//   hasStatistics  optional: the outputs after the first are statistics, which have no gradient
 //   title        optional, to tell two rows of one kernel apart
 import fs from 'node:fs';
 

@@ -16,7 +16,8 @@ Tensor broadcast_args(const Call& call) {
   return y;
 }
 
-constexpr Kernel kKernels[] = {{"BroadcastArgs", {{"s0", kInt}, {"s1", kInt}}, {}, broadcast_args}};
+constexpr Kernel kKernels[] = {
+    {"BroadcastArgs", {{"s0", kInt}, {"s1", kInt}}, {}, broadcast_args, kChecksValues}};
 const Registration registration(kKernels);
 
 }  // namespace

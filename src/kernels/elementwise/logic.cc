@@ -18,7 +18,8 @@ void bool_blocks(const Stream* inputs, std::byte* output, int blocks) {
 
 template <auto kFunction, size_t... kInput>
 Tensor logical(const Call& call) {
-  return map({bool_blocks<kFunction, kInput...>, DType::kBool, 2}, {&call.input(kInput)...});
+  return map({name_of<kFunction>(), bool_blocks<kFunction, kInput...>, DType::kBool, 2},
+             {&call.input(kInput)...});
 }
 
 ByteVec both(ByteVec a, ByteVec b) { return a & b; }
@@ -57,7 +58,7 @@ Tensor choose(const Call& call) {
   if (condition.rank() == 1 && shape.size() > 1 && condition.size() == shape[0]) {
     condition = condition.reshaped(condition.shape() + Dims::filled(shape.size() - 1, 1));
   }
-  return map({choosing_loop(dtype), dtype, 12}, {&condition, &yes, &no});
+  return map({"choose", choosing_loop(dtype), dtype, 12}, {&condition, &yes, &no});
 }
 
 constexpr Traits kDiscrete = kElementwise | kZeroGradient;

@@ -19,7 +19,7 @@ Vec half_power(Vec a) { return abs(select(a == -kInfinity, a, sqrt(a))); }
 Vec minus_half_power(Vec a) { return 1 / half_power(a); }
 
 Tensor float_power(const Tensor& a, const Tensor& b) {
-  if (b.size() == 1 && b.rank() <= a.rank() && has_data(b)) {
+  if (b.size() == 1 && b.rank() <= a.rank() && request_data(b)) {
     const float exponent = *b.data();
     if (exponent == 1) return a;
     if (exponent == 2) return apply<Square>(a);

@@ -130,11 +130,13 @@ constexpr Kernel kKernels[] = {
     {"CropAndResize",
      {{"image", kRealOrBool}, {"boxes", kRealOrBool}, {"boxInd", kInt}},
      {"cropSize", "method", "derivative", "extrapolationValue"},
-     directed<crop_or_adjoint, Direction::kForward>},
+     directed<crop_or_adjoint, Direction::kForward>,
+     kChecksValues},
     {"CropAndResizeGrad",
      {{"dy", kFloat}, {"boxes", kRealOrBool}, {"boxInd", kInt}},
      {"cropSize", "method", "derivative", "imageShape"},
-     directed<crop_or_adjoint, Direction::kAdjoint>},
+     directed<crop_or_adjoint, Direction::kAdjoint>,
+     kChecksValues},
 };
 const Registration registration(kKernels);
 

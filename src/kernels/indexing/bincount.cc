@@ -54,11 +54,12 @@ Tensor dense_bincount(const Call& call) {
 }
 
 constexpr Kernel kKernels[] = {
-    {"Bincount", {{"x", kInt}, {"weights", kRealOrBool}}, {"size"}, bincount},
+    {"Bincount", {{"x", kInt}, {"weights", kRealOrBool}}, {"size"}, bincount, kChecksValues},
     {"DenseBincount",
      {{"x", kInt}, {"weights", kRealOrBool}},
      {"size", "binaryOutput"},
-     dense_bincount},
+     dense_bincount,
+     kChecksValues},
 };
 const Registration registration(kKernels);
 

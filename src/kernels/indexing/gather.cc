@@ -4,6 +4,7 @@
 #include "core/kernel.h"
 #include "ops/gather_scatter.h"
 #include "ops/indices.h"
+#include "ops/partial_write.h"
 
 namespace wasmgrad {
 namespace {
@@ -77,9 +78,35 @@ Tensor unsorted_segment_sum(const Call& call) {
   return sum_rows(x, leading_rows(ids, shape), shape);
 }
 
+// OverwriteRows puts `rows` in the places that GatherOrZero would read them from. Of the rows with
+// one index, the last stays.
+Tensor rows_to_overwrite(const Call& call) {
+  const Tensor& x = call.input("x");
+  const Tensor& indices = call.input("indices");
+  require(x.rank() > 0, "x must not be a scalar");
+  const Shape shape = indices.shape() + x.shape().slice(1);
+  require_shape(call.input("rows"), shape, "rows");
+  return gather_rows(x, leading_rows(indices, x.shape()), shape);
+}
+
+void write_in_place(const Call& call) {
+  const Tensor& x = call.input("x");
+  write_rows(x, call.input("rows"), leading_rows(call.input("indices"), x.shape()));
+}
+
+constexpr PartialWrite kRowWrite = {rows_to_overwrite, write_in_place};
+
 constexpr Kernel kKernels[] = {
     {"GatherOrZero", {{"x", kNumeric}, {"indices", kInt}}, {"axis", "batchDims"}, gather_or_zero},
-    {"GatherV2", {{"x", kAny}, {"indices", kInt}}, {"axis", "batchDims"}, gather},
+    {"GatherV2",
+     {{"x", kAny, Arity::kOne, kReadsCompact}, {"indices", kInt}},
+     {"axis", "batchDims"},
+     gather,
+     kChecksValues},
+    {.name = "OverwriteRows",
+     .inputs = {{"x", kFloat}, {"rows", kFloat}, {"indices", kInt}},
+     .body = write_part_of_copy,
+     .partial_write = &kRowWrite},
     {"ScatterAdd",
      {{"x", kFloat | kComplex}, {"indices", kInt}},
      {"shape", "axis", "batchDims"},
@@ -87,7 +114,8 @@ constexpr Kernel kKernels[] = {
     {"UnsortedSegmentSum",
      {{"x", kNumeric}, {"segmentIds", kInt}},
      {"numSegments"},
-     unsorted_segment_sum},
+     unsorted_segment_sum,
+     kChecksValues},
 };
 const Registration registration(kKernels);
 

@@ -132,20 +132,23 @@ Tensor sparse_to_dense(const Call& call) {
 }
 
 constexpr Kernel kKernels[] = {
-    {"GatherNd", {{"params", kAny}, {"indices", kInt}}, {}, gather_nd},
-    {"ScatterNd", {{"indices", kInt}, {"updates", kNumeric}}, {"shape"}, scatter_nd},
+    {"GatherNd", {{"params", kAny}, {"indices", kInt}}, {}, gather_nd, kChecksValues},
+    {"ScatterNd", {{"indices", kInt}, {"updates", kNumeric}}, {"shape"}, scatter_nd, kChecksValues},
     {"SparseToDense",
      {{"sparseIndices", kInt}, {"sparseValues", kAny}, {"defaultValue", kAny}},
      {"outputShape"},
-     sparse_to_dense},
+     sparse_to_dense,
+     kChecksValues},
     {"TensorScatterUpdate",
      {{"tensor", kAny}, {"indices", kInt}, {"updates", kAny}},
      {},
-     tensor_scatter_update},
+     tensor_scatter_update,
+     kChecksValues},
     {"TensorScatterUpdateGrad",
      {{"dy", kFloat | kComplex}, {"indices", kInt}},
      {},
-     tensor_scatter_update_gradient},
+     tensor_scatter_update_gradient,
+     kChecksValues},
 };
 const Registration registration(kKernels);
 

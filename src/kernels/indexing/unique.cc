@@ -1,3 +1,4 @@
+// Finds equal slices: Unique, and the sums of the rows that have equal indices.
 #include <algorithm>
 #include <bit>
 #include <cstdint>
@@ -40,9 +41,7 @@ uint64_t hash_of(const uint32_t* words, int count) {
 }
 
 // Returns the distinct slices in the order of their first appearance, and each slice's place there.
-Tensors unique(const Call& call) {
-  const Tensor& x = call.input(0);
-  const int axis = normalize_axis(call.attribute("axis").integer_or(0), x.rank());
+Tensors distinct_slices(const Tensor& x, int axis) {
   const int count = x.dim(axis);
   Shape shape = x.shape();
   if (x.size() == 0) {
@@ -87,7 +86,29 @@ Tensors unique(const Call& call) {
   return {gather_rows(x, selection, shape), places};
 }
 
-constexpr Kernel kKernels[] = {{"Unique", {{"x", kAny}}, {"axis"}, unique, kDataDependentShape}};
+Tensors unique(const Call& call) {
+  const Tensor& x = call.input(0);
+  return distinct_slices(x, normalize_axis(call.attribute("axis").integer_or(0), x.rank()));
+}
+
+// Each row of x becomes the sum of all the rows that have its index. The sums have the bits of
+// ScatterAdd's, but cost nothing for the indices that do not occur.
+Tensor row_totals(const Call& call) {
+  const Tensor& x = call.input(0);
+  const Tensor& indices = call.input(1);
+  require(indices.rank() <= x.rank() && indices.shape() == x.shape().slice(0, indices.rank()),
+          "the shape of x, {}, must start with that of indices, {}", x.shape(), indices.shape());
+  if (x.size() == 0) return x;
+  const Tensors found = distinct_slices(indices.reshaped({indices.size()}), 0);
+  const Shape totals{found[0].size(), x.size() / indices.size()};
+  const RowSelection selection = leading_rows(found[1], totals);
+  return gather_rows(sum_rows(x, selection, totals), selection, x.shape());
+}
+
+constexpr Kernel kKernels[] = {
+    {"RowTotals", {{"x", kFloat}, {"indices", kInt}}, {}, row_totals},
+    {"Unique", {{"x", kAny}}, {"axis"}, unique, kDataDependentShape},
+};
 const Registration registration(kKernels);
 
 }  // namespace

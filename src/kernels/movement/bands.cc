@@ -19,7 +19,7 @@ void Band::write_to(const Tensor& part, size_t bytes) {
   next_ += bytes;
 }
 
-void Band::fill(ByteVec pattern, size_t bytes) {
+void Band::fill(const Pattern& pattern, size_t bytes) {
   fill_runs(next_, pattern, {bytes, rows_, row_step_});
   next_ += bytes;
 }

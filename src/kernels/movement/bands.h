@@ -22,7 +22,7 @@ class Band {
 
   void read_from(const Tensor& part, size_t bytes);
   void write_to(const Tensor& part, size_t bytes);
-  void fill(ByteVec pattern, size_t bytes);
+  void fill(const Pattern& pattern, size_t bytes);
 
  private:
   std::byte* next_;

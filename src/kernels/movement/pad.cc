@@ -30,7 +30,7 @@ Tensor pad(const Call& call) {
   }
   // One axis, often the channels: each row is a margin, a row of x, and a margin.
   const int axis = axes[0];
-  const ByteVec pattern = pattern_of(value.data<std::byte>(), value.element_bytes());
+  const Pattern pattern = pattern_of(value.data<std::byte>(), value.element_bytes());
   for_each_band(y, axis, 3, [&](Band& band, size_t step_bytes) {
     band.fill(pattern, margins.before[axis] * step_bytes);
     band.read_from(x, x.dim(axis) * step_bytes);

@@ -6,7 +6,6 @@
 
 #include "core/copy.h"
 #include "core/kernel.h"
-#include "ops/indices.h"
 
 namespace wasmgrad {
 namespace {
@@ -164,8 +163,7 @@ Tensor strided_slice(const Call& call) {
 // Zeros of the given shape, with dy where the slice lies.
 Tensor strided_slice_gradient(const Call& call) {
   const Tensor& dy = call.input("dy");
-  const Shape shape = shape_in(call.input("shape"), "shape");
-  checked_size(shape);
+  const Shape shape = call.attribute("shape").shape();
   const SliceBox box = StridedSlice(call, shape).select();
   require_shape(dy, box.shape, "dy");
   Tensor dx = Tensor::zeros(dy.dtype(), shape);
@@ -181,11 +179,10 @@ constexpr Kernel kKernels[] = {
       "shrinkAxisMask"},
      strided_slice},
     {"StridedSliceGrad",
-     {{"dy", kFloat | kComplex}, {"shape", kInt}},
-     {"begin", "end", "strides", "beginMask", "endMask", "ellipsisMask", "newAxisMask",
+     {{"dy", kFloat | kComplex}},
+     {"shape", "begin", "end", "strides", "beginMask", "endMask", "ellipsisMask", "newAxisMask",
       "shrinkAxisMask"},
-     strided_slice_gradient,
-     kDataDependentShape},
+     strided_slice_gradient},
 };
 const Registration registration(kKernels);
 

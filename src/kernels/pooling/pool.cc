@@ -30,7 +30,8 @@ template <int kRank>
 Tensor max_pool(const Call& call) {
   const Tensor& x = call.input(0);
   const Window window = plan_pooling(call, x, kRank);
-  return x.dtype() == DType::kFloat32 ? window_maxima(window, x) : find_winners(window, x).values;
+  if (x.dtype() == DType::kFloat32) return window_maxima(window, x);
+  return find_winners(window, x).values;
 }
 
 Tensors max_pool_with_argmax(const Call& call) {
@@ -73,6 +74,8 @@ void route_to_maxima(const float* x, const float* dy, float* dx, int pixels, int
         tap = keep(wins, unclaimed);
         unclaimed = keep(~wins, unclaimed);
       }
+      // In a window of only NaN, the first tap wins.
+      taps[0] += unclaimed;
       if (channels - c >= kLanes) {
         for (int tap = 0; tap < 4; ++tap) store(dx + c + offsets[tap], taps[tap]);
       } else {

@@ -2,11 +2,14 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <utility>
 
 #include "kernels/pooling/overlap.h"
 #include "kernels/pooling/spans.h"
 #include "ops/accumulator.h"
+#include "ops/finite.h"
+#include "ops/mean.h"
 #include "ops/mean_overflow.h"
 #include "simd/vec.h"
 #include "simd/wide.h"
@@ -56,18 +59,19 @@ Span flattened(Span span) {
   return span;
 }
 
-// Windows of kSide by kSide, unrolled. With kPixels above 1, each begins one column after the last,
-// and they share the columns' totals. Returns the first pixel that is left.
-template <typename Op, int kSide, int kPixels>
+// Windows of kSide by kSide, unrolled. With kPixels above 1, each begins kStride columns after the
+// last, and they share the columns' totals. Returns the first pixel that is left.
+template <typename Op, int kSide, int kPixels = 1, int kStride = 1>
 int reduce_squares(const Span span, int pixel, const float* x, float* y) {
+  constexpr int kColumns = kSide + (kPixels - 1) * kStride;
   for (; pixel <= span.pixels - kPixels; pixel += kPixels) {
     const float* source = x + pixel * span.pixel_step;
     float* target = y + pixel * span.channels;
 #pragma clang loop unroll(disable)
     for (int left = span.channels; left > 0; left -= kLanes, source += kLanes, target += kLanes) {
-      std::array<Vec, kSide + kPixels - 1> columns;
+      std::array<Vec, kColumns> columns;
 #pragma clang loop unroll(full)
-      for (int column = 0; column < kSide + kPixels - 1; ++column) {
+      for (int column = 0; column < kColumns; ++column) {
         columns[column] = Op::kIdentity;
         for (int row = 0; row < kSide; ++row) {
           columns[column] = Op::combine(
@@ -76,9 +80,9 @@ int reduce_squares(const Span span, int pixel, const float* x, float* y) {
       }
 #pragma clang loop unroll(full)
       for (int i = 0; i < kPixels; ++i) {
-        Vec total = columns[i];
+        Vec total = columns[i * kStride];
         for (int column = 1; column < kSide; ++column)
-          total = Op::combine(total, columns[i + column]);
+          total = Op::combine(total, columns[i * kStride + column]);
         store_first(target + i * span.channels, Op::finish(total, 1.0F / (kSide * kSide)), left);
       }
     }
@@ -133,8 +137,13 @@ void reduce_any(Span span, const float* x, float* y) {
   constexpr int kBlock = kVectors * kLanes;
   // The innermost loop should be a long one.
   if (span.columns.count == 1) std::swap(span.rows, span.columns);
+  if (span.rows.step == span.columns.count * int64_t{span.columns.step}) {
+    span.columns.count *= std::exchange(span.rows.count, 1);
+  }
   const Vec share = share_of_each_tap(span);
-  const int in_blocks = span.channels - span.channels % kBlock;
+  // With too few windows for that, one more block takes those channels, and some others again.
+  const bool overlaps = span.pixels < kVectors && span.channels > kBlock;
+  const int in_blocks = overlaps ? span.channels : span.channels - span.channels % kBlock;
   for (int pixel = 0; pixel < span.pixels && in_blocks > 0; ++pixel) {
     constexpr Group kChannels{.input_step = kLanes, .output_step = kLanes, .lanes = kLanes};
     const float* source = x + pixel * span.pixel_step;
@@ -144,7 +153,8 @@ void reduce_any(Span span, const float* x, float* y) {
       reduce_group<Op, 2 * kVectors>(span, kChannels, share, source + c, target + c);
     }
     for (; c < in_blocks; c += kBlock) {
-      reduce_group<Op, kVectors>(span, kChannels, share, source + c, target + c);
+      const int first = std::min(c, in_blocks - kBlock);
+      reduce_group<Op, kVectors>(span, kChannels, share, source + first, target + first);
     }
   }
   for (int c = in_blocks; c < span.channels; c += kLanes) {
@@ -168,13 +178,39 @@ void reduce_span(const Span& span, const float* x, float* y) {
   const int side =
       span.planes.count == 1 && span.rows.count == span.columns.count ? span.rows.count : 0;
   if (side == 2) {
-    reduce_squares<Op, 2, 1>(flattened(span), 0, x, y);
+    reduce_squares<Op, 2>(flattened(span), 0, x, y);
   } else if (side != 3) {
     reduce_any<Op>(flattened(span), x, y);
   } else if (span.pixel_step == span.columns.step && span.channels % kLanes == 0) {
-    reduce_squares<Op, 3, 1>(span, reduce_squares<Op, 3, 2>(span, 0, x, y), x, y);
+    reduce_squares<Op, 3>(span, reduce_squares<Op, 3, 2>(span, 0, x, y), x, y);
+  } else if (span.pixel_step == 2 * span.columns.step) {
+    reduce_squares<Op, 3>(span, reduce_squares<Op, 3, 2, 2>(span, 0, x, y), x, y);
   } else {
-    reduce_squares<Op, 3, 1>(flattened(span), 0, x, y);
+    reduce_squares<Op, 3>(flattened(span), 0, x, y);
+  }
+}
+
+bool holds_only_nan(const Span& span, const float* x) {
+  for (int plane = 0; plane < span.planes.count; ++plane) {
+    for (int row = 0; row < span.rows.count; ++row) {
+      const float* taps = x + plane * span.planes.step + row * span.rows.step;
+      for (int column = 0; column < span.columns.count; ++column) {
+        if (!std::isnan(taps[column * span.columns.step])) return false;
+      }
+    }
+  }
+  return span.taps() > 0;
+}
+
+// The quick loops give -infinity for a window of only NaN. That is looked for here, while the
+// span's results are still in the cache.
+void maximize_span(const Span& span, const float* x, float* y) {
+  reduce_span<Max>(span, x, y);
+  if (has_finite_sum(y, span.pixels * span.channels)) return;
+  for (int pixel = 0; pixel < span.pixels; ++pixel, x += span.pixel_step, y += span.channels) {
+    for (int c = 0; c < span.channels; ++c) {
+      if (holds_only_nan(span, x + c)) y[c] = kNaN;
+    }
   }
 }
 
@@ -198,6 +234,11 @@ Tensor reduce_windows(const Window& window, const Tensor& x, SpanReducer reduce)
   return y;
 }
 
+// Whether the one window along an axis holds exactly its input.
+bool is_whole(const WindowAxis& axis) {
+  return axis.output == 1 && axis.taps == axis.input && axis.dilation == 1 && axis.pad_before == 0;
+}
+
 template <typename Sum>
 void spread_span(const Span span, const float* dy, Sum* dx) {
   const float share = share_of_each_tap(span);
@@ -218,10 +259,17 @@ void spread_span(const Span span, const float* dy, Sum* dx) {
 }  // namespace
 
 Tensor window_maxima(const Window& window, const Tensor& x) {
-  return reduce_windows(window, x, reduce_span<Max>);
+  return reduce_windows(window, x, maximize_span);
 }
 
 Tensor window_means(const Window& window, const Tensor& x) {
+  // Global pooling is a mean along the image's axes. That reads memory in order, whereas a window
+  // reads a few channels of every pixel, and then comes back for the next few.
+  if (is_whole(window.depth) && is_whole(window.height) && is_whole(window.width)) {
+    const Shape pixels{window.batch, window.taps(), window.channels};
+    return mean_of_floats(x.reshaped(pixels), ReductionPlan(pixels, {1}, false))
+        .reshaped(window.output_shape(window.channels));
+  }
   return without_overflow(
       x, [&](const Tensor& values) { return reduce_windows(window, values, average_span); });
 }

@@ -6,7 +6,7 @@
 
 namespace wasmgrad {
 
-// Skips NaN. A window with no number in it gives -infinity.
+// Skips NaN, unless a window holds nothing else. One that is all padding gives -infinity.
 Tensor window_maxima(const Window& window, const Tensor& x);
 
 // The mean leaves the padding out. A window that is all padding gives 0.

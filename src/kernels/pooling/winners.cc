@@ -30,14 +30,21 @@ IVec plus(IVec a, IVec b) {
   return std::bit_cast<IVec>(std::bit_cast<UVec>(a) + std::bit_cast<UVec>(b));
 }
 
+// The offset of the last tap of the first window. For windows without taps it means nothing.
+int last_tap(const Span& span) {
+  int offset = span.input;
+  for (const Taps& taps : {span.planes, span.rows, span.columns}) {
+    if (taps.count > 0) offset += (taps.count - 1) * taps.step;
+  }
+  return offset;
+}
+
 // The search compares with >=, so that even the lowest value can win. A tie therefore goes to the
 // tap that is visited last, and for the first tap to win, the window is walked backwards.
 Span in_walking_order(Span span, bool last_wins) {
   if (last_wins || span.taps() == 0) return span;
-  for (Taps* taps : {&span.planes, &span.rows, &span.columns}) {
-    span.input += (taps->count - 1) * taps->step;
-    taps->step = -taps->step;
-  }
+  span.input = last_tap(span);
+  for (Taps* taps : {&span.planes, &span.rows, &span.columns}) taps->step = -taps->step;
   return span;
 }
 
@@ -48,6 +55,7 @@ void search_run(const Search search, const Span& given) {
   const int last_in_filter = kFiltered ? (span.first_tap + span.columns.count - 1) * span.channels +
                                              (span.rows.count - 1) * search.filter_row_size
                                        : 0;
+  const int last_visited = last_tap(span);
   for (int pixel = 0; pixel < span.pixels; ++pixel) {
     for (int c = 0; c < span.channels; c += kLanes) {
       V best = std::bit_cast<V>(search.lowest);
@@ -77,6 +85,12 @@ void search_run(const Search search, const Span& given) {
             winner = select(leads, IVec(position), winner);
           }
         }
+      }
+      if constexpr (std::is_same_v<V, Vec> && !kFiltered) {
+        // If no tap has won, all are NaN, and they count as a tie.
+        const IVec is_all_nan = span.taps() > 0 ? winner < 0 : IVec(0);
+        best = select(is_all_nan, Vec(kNaN), best);
+        winner = select(is_all_nan, IVec(last_visited + pixel * span.pixel_step + c), winner);
       }
       const int output = span.output + pixel * span.channels + c;
       store_first(search.values + output, std::bit_cast<IVec>(best), span.channels - c);

@@ -14,12 +14,13 @@ enum class Operand : unsigned char { kInput, kFilter };
 
 struct Winners {
   Tensor values;
-  Tensor positions;  // Flat int32 offsets, or -1 where no tap won.
+  Tensor positions;  // Flat int32 offsets, or -1 for a window that lies wholly in the padding.
   Operand operand;
   int64_t max_wins;  // At most how many windows one element can win.
 };
 
-// Without a filter this is max pooling, which skips NaN. With one, of x's dtype and the shape
+// Without a filter this is max pooling, which skips NaN unless the window holds nothing else.
+// With one, of x's dtype and the shape
 // [height, width, channels], it is dilation: each tap adds its filter value, and NaN wins.
 // As in tfjs, a tie goes to the first tap in two dimensions, and to the last in three.
 Winners find_winners(const Window& window, const Tensor& x, const Tensor& filter = {},

@@ -55,8 +55,8 @@ Tensor items_of(const Tensor& rows, const int* splits, const int* new_splits) {
   return items;
 }
 
-// Takes the values, the indices, and the splits from the outermost in: see js/kernels/ragged.ts.
-// Returns the new splits, and then the new values.
+// Takes the values, the indices, and the splits from the outermost in: see
+// js/runtime/kernels/ragged.ts. Returns the new splits, and then the new values.
 Tensors ragged_gather(const Call& call) {
   require(call.inputs().size() > 2, "paramsNestedSplits must not be empty");
   const Tensor& values = call.input(0);
@@ -81,7 +81,11 @@ Tensors ragged_gather(const Call& call) {
 }
 
 constexpr Kernel kKernels[] = {
-    {"RaggedGather", {{"tensors", kAny, Arity::kList}}, {}, ragged_gather, kDataDependentShape},
+    {"RaggedGather",
+     {{"tensors", kAny, Arity::kList}},
+     {},
+     ragged_gather,
+     kDataDependentShape | kChecksValues},
 };
 const Registration registration(kKernels);
 

@@ -84,12 +84,16 @@ Tensors ragged_coordinates(const Call& call) {
 
 constexpr DTypes kNumber = kFloat | kInt;
 constexpr Kernel kKernels[] = {
-    {"RaggedCoordinates", {{"splits", kInt}}, {}, ragged_coordinates, kDataDependentShape},
+    {"RaggedCoordinates",
+     {{"splits", kInt}},
+     {},
+     ragged_coordinates,
+     kDataDependentShape | kChecksValues},
     {"RaggedRange",
      {{"starts", kNumber}, {"limits", kNumber}, {"deltas", kNumber}},
      {},
      ragged_range,
-     kDataDependentShape},
+     kDataDependentShape | kChecksValues},
 };
 const Registration registration(kKernels);
 

@@ -11,7 +11,7 @@
 namespace wasmgrad {
 namespace {
 
-// js/kernels/ragged.ts uses the same numbering.
+// js/runtime/kernels/ragged.ts uses the same numbering.
 enum PartitionType : unsigned char { kFirstDimSize, kValueRowIds, kRowSplits };
 
 // One ragged axis, which divides its items among the rows above it.
@@ -124,7 +124,8 @@ Shape dense_shape(const Tensor& requested, const Shape& bounds, const Shape& ele
   return shape;
 }
 
-// Takes the shape, the values, the default value and the partitions: see js/kernels/ragged.ts.
+// Takes the shape, the values, the default value and the partitions: see
+// js/runtime/kernels/ragged.ts.
 Tensor ragged_to_tensor(const Call& call) {
   require(call.inputs().size() > 3, "rowPartitionTensors must not be empty");
   const Tensor& values = call.input(1);
@@ -150,7 +151,7 @@ constexpr Kernel kKernels[] = {
      {{"tensors", kAny, Arity::kList}},
      {"rowPartitionTypes"},
      ragged_to_tensor,
-     kDataDependentShape},
+     kDataDependentShape | kChecksValues},
 };
 const Registration registration(kKernels);
 

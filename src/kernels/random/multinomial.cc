@@ -1,10 +1,8 @@
-// Draws outcomes from each row's categorical distribution.
-#include <algorithm>
+// tfjs's Multinomial, whose seed is an attribute.
 #include <bit>
-#include <cmath>
 
 #include "core/kernel.h"
-#include "core/parallel.h"
+#include "kernels/random/outcomes.h"
 #include "ops/cast.h"
 #include "ops/softmax.h"
 
@@ -33,15 +31,6 @@ class Draws {
   uint64_t origin_;
 };
 
-// The first of the ascending totals that is above `point`, which the last one is. A branch here
-// would be mispredicted half of the time.
-int first_above(const double* totals, int count, double point) {
-  int first = 0;
-  for (; count > 1; count -= count / 2)
-    first += totals[first + count / 2 - 1] <= point ? count / 2 : 0;
-  return first;
-}
-
 Tensor multinomial(const Call& call) {
   const Tensor logits = as_float(call.input(0));
   require_rank(logits, 2, "logits");
@@ -52,27 +41,7 @@ Tensor multinomial(const Call& call) {
   Tensor y = Tensor::uninitialized(DType::kInt32, {logits.dim(0), samples});
   if (y.size() == 0) return y;
 
-  const int outcomes = logits.dim(1);
-  const Tensor weights = normalized ? logits : softmax(logits);
-  const Scratch<double> totals(outcomes);
-  for (int row = 0; row < logits.dim(0); ++row) {
-    double total = 0;
-    bool negative = false;
-    const float* weight = weights.data() + row * outcomes;
-    for (int i = 0; i < outcomes; ++i) {
-      negative |= weight[i] < 0;
-      totals[i] = total += weight[i];
-    }
-    require(!negative && total > 0 && std::isfinite(total),
-            "row {} is no distribution: its probabilities must be finite, not negative, and not "
-            "all zero",
-            row);
-    parallel_for(samples, 32, [&](int begin, int end) {
-      for (int i = row * samples + begin; i < row * samples + end; ++i) {
-        y.mutable_data<int32_t>()[i] = first_above(totals.data(), outcomes, draws[i] * total);
-      }
-    });
-  }
+  draw_outcomes(normalized ? logits : softmax(logits), [&](int i) { return draws[i]; }, y, samples);
   return y;
 }
 
@@ -81,7 +50,7 @@ constexpr Kernel kKernels[] = {
      {{"logits", kRealOrBool}},
      {"numSamples", "seed", "normalized"},
      multinomial,
-     kRandom},
+     kRandom | kChecksValues},
 };
 const Registration registration(kKernels);
 

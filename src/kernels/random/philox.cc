@@ -5,9 +5,13 @@
 
 #include <cmath>
 #include <numbers>
+#include <utility>
 
+#include "core/dry_run.h"
 #include "core/kernel.h"
 #include "core/parallel.h"
+#include "kernels/random/outcomes.h"
+#include "ops/softmax.h"
 #include "simd/math.h"
 #include "simd/trigonometry.h"
 
@@ -35,10 +39,10 @@ void store_group(float* target, Group numbers, int count) {
 }
 
 // `transform` turns each group from uniform numbers in [0, 1) into the distribution.
-Tensor draw(const Call& call, FunctionRef<void(Group&)> transform) {
+Tensor draw(const Call& call, const Shape& shape, FunctionRef<void(Group&)> transform) {
   require_shape(call.input("state"), {4}, "state");
   const auto state = load<std::array<uint32_t, 4>>(call.input("state").data());
-  Tensor y = Tensor::uninitialized(DType::kFloat32, call.attribute("shape").shape());
+  Tensor y = Tensor::uninitialized(DType::kFloat32, shape);
   parallel_for(ceil_div(y.size(), 2 * kGroupSize), kCyclesPerPair, [&](int begin, int end) {
     for (int pair = begin; pair < end; ++pair) {
       const UVec positions = UVec{0, 1, 2, 3} + static_cast<uint32_t>(pair * 2 * kLanes);
@@ -54,6 +58,10 @@ Tensor draw(const Call& call, FunctionRef<void(Group&)> transform) {
     }
   });
   return y;
+}
+
+Tensor draw(const Call& call, FunctionRef<void(Group&)> transform) {
+  return draw(call, call.attribute("shape").shape(), transform);
 }
 
 Tensor uniform(const Call& call) {
@@ -93,11 +101,78 @@ Tensor dropout_mask(const Call& call) {
   });
 }
 
+// Uniform numbers in [0, 1) with 48 bits, each from two of the draw's. With 24 bits, some outcomes
+// of a large choice would come much more often than others.
+class FineDraws {
+ public:
+  FineDraws(const Call& call, int count)
+      : pairs_(draw(call, {checked_dimension(2 * int64_t{count})}, [](Group&) {})) {}
+
+  double operator()(int i) const {
+    return pairs_.data()[2 * i] + 0x1p-24 * pairs_.data()[2 * i + 1];
+  }
+
+ private:
+  Tensor pairs_;
+};
+
+Tensor integers(const Call& call) {
+  const double low = call.attribute("min").number();
+  const double high = call.attribute("max").number();
+  require(-0x1p31 <= low && low < high && high <= 0x1p31 && low == std::floor(low) &&
+              high == std::floor(high),
+          "min and max must be integers in the range of int32, with min < max, but are {} and {}",
+          low, high);
+  Tensor y = Tensor::uninitialized(DType::kInt32, call.attribute("shape").shape());
+  const FineDraws draws(call, y.size());
+  parallel_for(y.size(), 4, [&](int begin, int end) {
+#pragma clang loop unroll(disable) vectorize(disable)
+    for (int i = begin; i < end; ++i) {
+      y.mutable_data<int32_t>()[i] = saturate_to_int(low + std::floor(draws(i) * (high - low)));
+    }
+  });
+  return y;
+}
+
+// The Fisher-Yates shuffle, in the form that fills the list as it goes.
+Tensor permutation(const Call& call) {
+  const int count = call.attribute("count").integer();
+  require(count >= 0, "count must be at least 0, but is {}", count);
+  Tensor y = Tensor::uninitialized(DType::kInt32, {count});
+  const FineDraws draws(call, count);
+  if (DryRun::is_active()) return y;
+  auto* order = y.mutable_data<int32_t>();
+#pragma clang loop unroll(disable)
+  for (int i = 0; i < count; ++i) {
+    order[i] = i;
+    std::swap(order[i], order[saturate_to_int(draws(i) * (i + 1))]);
+  }
+  return y;
+}
+
+Tensor categorical(const Call& call) {
+  const Tensor& logits = call.input("logits");
+  require_rank(logits, 2, "logits");
+  const int samples = call.attribute("samples").integer();
+  require(samples >= 0, "samples must be at least 0, but is {}", samples);
+  Tensor y = Tensor::uninitialized(DType::kInt32, {logits.dim(0), samples});
+  const FineDraws draws(call, y.size());
+  if (y.size() > 0) draw_outcomes(softmax(logits), draws, y, samples);
+  return y;
+}
+
 constexpr Input kState = {"state", kInt};
 
 constexpr Kernel kKernels[] = {
+    {"PhiloxCategorical",
+     {kState, {"logits", kFloat}},
+     {"samples"},
+     categorical,
+     kChecksValues | kZeroGradient},
     {"PhiloxDropoutMask", {kState}, {"shape", "rate"}, dropout_mask},
+    {"PhiloxIntegers", {kState}, {"shape", "min", "max"}, integers},
     {"PhiloxNormal", {kState}, {"shape", "mean", "stdDev"}, normal},
+    {"PhiloxPermutation", {kState}, {"count"}, permutation},
     {"PhiloxUniform", {kState}, {"shape", "min", "max"}, uniform},
 };
 const Registration registration(kKernels);

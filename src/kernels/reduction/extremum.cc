@@ -5,6 +5,7 @@
 #include "core/map.h"
 #include "kernels/reduction/axes.h"
 #include "ops/cast.h"
+#include "ops/elementwise.h"
 #include "ops/fold.h"
 #include "ops/reduce.h"
 #include "simd/math.h"
@@ -48,15 +49,18 @@ Tensor max(const Call& call) {
 
 Tensor min(const Call& call) { return extremum(kMin, call); }
 
-// As in tfjs, every element of a tie gets the whole of dy.
 Vec where_attained(Vec dy, Vec x, Vec y) { return keep(x == y, dy); }
 
+// The elements of a tie share dy evenly.
 Tensor extremum_gradient(const Call& call) {
   const Tensor x = as_float(call.input("x"));
   const ReductionPlan plan = plan_reduction(x.shape(), call);
   const Tensor dy = plan.aligned(call.input("dy"), "dy");
   const Tensor y = plan.aligned(call.input("y"), "y");
-  return map(kMapped<where_attained>, {&dy, &x, &y});
+  const Tensor one = Tensor::scalar(1);
+  const Tensor ties = sum(map(kMapped<where_attained>, {&one, &x, &y}), plan);
+  const Tensor share = apply<functor::RealDiv>(dy, ties.reshaped(plan.kept_shape()));
+  return map(kMapped<where_attained>, {&share, &x, &y});
 }
 
 constexpr Kernel kKernels[] = {

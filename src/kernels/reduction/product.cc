@@ -1,5 +1,7 @@
 // Prod and its gradient. Floats are multiplied in order and in double precision: regrouped, a part
 // could overflow where the whole does not, and then a zero among them would give NaN.
+#include <bit>
+
 #include "core/kernel.h"
 #include "kernels/reduction/axes.h"
 #include "kernels/reduction/scan.h"
@@ -30,24 +32,32 @@ float multiply_row(const float* x, int length) {
   return static_cast<float>(product);
 }
 
+// Two floats as doubles. The engine makes one instruction of this load and its conversion.
+Wide load_wide(const float* x) { return widen_low(std::bit_cast<Vec>(Wide{load<double>(x), 0})); }
+
 // Each of the four rows has a lane.
 Vec multiply_four_rows(const float* x, int length) {
   Wide low = 1;
   Wide high = 1;
-  const auto take = [&](const auto& read) {
-    const auto pairs = [&](int row) {
-      const Vec factors = read(x + row * length);
-      return widen_low(factors) * widen_high(factors);
-    };
-    const Wide a = pairs(0), b = pairs(1), c = pairs(2), d = pairs(3);
+  const auto take = [&](const auto& pairs) {
+    const Wide a = pairs(x), b = pairs(x + length);
+    const Wide c = pairs(x + 2 * length), d = pairs(x + 3 * length);
     low *= __builtin_shufflevector(a, b, 0, 2) * __builtin_shufflevector(a, b, 1, 3);
     high *= __builtin_shufflevector(c, d, 0, 2) * __builtin_shufflevector(c, d, 1, 3);
   };
   int left = length;
 #pragma clang loop unroll(disable)
-  for (; left >= kLanes; left -= kLanes, x += kLanes)
-    take([](const float* at) { return load(at); });
-  if (left > 0) take([&](const float* at) { return select(first_lanes(left), load(at), Vec(1)); });
+  for (; left >= kLanes; left -= kLanes, x += kLanes) {
+    take([](const float* at) { return load_wide(at) * load_wide(at + 2); });
+  }
+  if (left == 3) {
+    take([](const float* at) { return load_wide(at) * Wide{at[2], 1}; });
+  } else if (left == 2) {
+    take(load_wide);
+  } else if (left == 1) {
+    low *= Wide{x[0], x[length]};
+    high *= Wide{x[2 * length], x[3 * length]};
+  }
   return narrow(low, high);
 }
 

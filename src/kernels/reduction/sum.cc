@@ -4,30 +4,14 @@
 #include "core/copy.h"
 #include "core/iteration.h"
 #include "core/kernel.h"
-#include "core/parallel.h"
 #include "kernels/reduction/axes.h"
 #include "ops/by_parts.h"
 #include "ops/cast.h"
-#include "ops/mean_overflow.h"
+#include "ops/mean.h"
 #include "ops/reduce.h"
-#include "simd/vec.h"
 
 namespace wasmgrad {
 namespace {
-
-Tensor divided_by_terms(const Tensor& x, const ReductionPlan& plan) {
-  Tensor y = Tensor::uninitialized(DType::kFloat32, x.shape());
-  const auto terms = static_cast<float>(plan.terms());
-  const float* from = x.data();
-  float* to = y.mutable_data();
-  parallel_for(ceil_div(y.size(), kLanes), 3, [=, size = y.size()](int begin, int end) {
-#pragma clang loop unroll(disable)
-    for (int i = begin * kLanes; i < end * kLanes; i += kLanes) {
-      store_first(to + i, load(from + i) / terms, size - i);
-    }
-  });
-  return y;
-}
 
 // The totals take 64 bits, where they neither wrap nor round.
 Tensor mean_of_ints(const Tensor& x, const ReductionPlan& plan) {
@@ -66,8 +50,7 @@ Tensor mean_of_reals(const Tensor& x, const ReductionPlan& plan) {
   if (x.dtype() != DType::kFloat32 && x.size() > 0) {
     return mean_of_ints(cast(x, DType::kInt32), plan);
   }
-  return without_overflow(
-      as_float(x), [&](const Tensor& values) { return divided_by_terms(sum(values, plan), plan); });
+  return mean_of_floats(as_float(x), plan);
 }
 
 Tensor mean(const Call& call) {

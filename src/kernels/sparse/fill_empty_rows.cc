@@ -68,7 +68,7 @@ constexpr Kernel kKernels[] = {
      {{"indices", kInt}, {"values", kAny}, {"denseShape", kInt}, {"defaultValue", kAny}},
      {},
      fill_empty_rows,
-     kDataDependentShape},
+     kDataDependentShape | kChecksValues},
 };
 const Registration registration(kKernels);
 

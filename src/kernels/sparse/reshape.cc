@@ -76,7 +76,8 @@ constexpr Kernel kKernels[] = {
     {"SparseReshape",
      {{"inputIndices", kInt}, {"inputShape", kInt}, {"newShape", kInt}},
      {},
-     sparse_reshape},
+     sparse_reshape,
+     kChecksValues},
 };
 const Registration registration(kKernels);
 
