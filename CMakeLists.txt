@@ -13,6 +13,7 @@ endif()
 
 set(WASMGRAD_SOURCES "" CACHE PATH "Holds xnnpack, pthreadpool, fxdiv and catch2")
 set(WASMGRAD_XSIMD "" CACHE PATH "Holds xsimd/xsimd.hpp")
+set(WASMGRAD_EIGEN "" CACHE PATH "Holds Eigen/Core")
 option(WASMGRAD_RELAXED_SIMD "Use fused multiply-add from relaxed SIMD" OFF)
 option(WASMGRAD_SANITIZE "Build with ASan and UBSan, for tests" OFF)
 
@@ -22,6 +23,7 @@ set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
 include(wasm/flags.cmake)
+include(wasm/deps/eigen.cmake)
 include(wasm/deps/pthreadpool.cmake)
 include(wasm/deps/xnnpack.cmake)
 
@@ -30,8 +32,11 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cc)
 add_library(kernels OBJECT ${sources})
 # This code runs once per program, so it is compiled for size.
 file(GLOB run_once CONFIGURE_DEPENDS src/graph/*.cc src/graph/passes/*.cc)
-list(FILTER run_once EXCLUDE REGEX "/(adam|chain|compounds|program).cc$")
 set_source_files_properties(${run_once} wasm/programs.cc PROPERTIES COMPILE_OPTIONS -Oz)
+# So is this, which leaves its long loops to Eigen.
+file(GLOB around_eigen CONFIGURE_DEPENDS src/kernels/decomposition/*.cc src/eigen/*.cc)
+list(FILTER around_eigen EXCLUDE REGEX "/(qr|matrices|factorizations)\\.cc$")
+set_source_files_properties(${around_eigen} PROPERTIES COMPILE_OPTIONS -Os)
 target_include_directories(kernels PUBLIC src)
 target_include_directories(kernels SYSTEM PRIVATE ${WASMGRAD_XSIMD})
 target_link_libraries(kernels PUBLIC project_warnings xnnpack)

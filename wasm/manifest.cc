@@ -12,23 +12,52 @@
 #include "core/function_ref.h"
 #include "core/kernel.h"
 #include "core/limits.h"
+#include "core/parallel.h"
+#include "graph/passes.h"
 #include "message.h"
 #include "ops/defaults.h"
+#include "ops/fused_activation.h"
 
 namespace wasmgrad {
 namespace {
+
+constexpr std::pair<const char*, double> kConstants[] = {
+    {"MAX_RANK", kMaxRank},
+    {"MAX_ELEMENTS", kMaxElements},
+    {"MAX_TENSORS", kMaxTensors},
+    {"MAX_STRINGS", kMaxStrings},
+    {"MAX_THREADS", kMaxThreads},
+    {"STATIC_MESSAGE_WORDS", kStaticMessageWords},
+    {"DEFAULT_LEAKY_RELU_ALPHA", kDefaultLeakyReluAlpha},
+    {"DEFAULT_BATCH_NORM_EPSILON", kDefaultBatchNormEpsilon},
+    {"RECORD_INPUT", static_cast<int>(Record::kInput)},
+    {"RECORD_CONSTANT", static_cast<int>(Record::kConstant)},
+    {"RECORD_CALL", static_cast<int>(Record::kCall)},
+    {"RECORD_OUTPUT", static_cast<int>(Record::kOutput)},
+    {"FORM_ABSENT", static_cast<int>(Attribute::Form::kAbsent)},
+    {"FORM_NUMBER", static_cast<int>(Attribute::Form::kNumber)},
+    {"FORM_LIST", static_cast<int>(Attribute::Form::kList)},
+    {"FORM_TEXT", static_cast<int>(Attribute::Form::kText)},
+};
 
 class ManifestWriter {
  public:
   explicit ManifestWriter(FunctionRef<void(char)> put) : put_(put) {}
 
   void write_manifest() {
-    write(R"({"version":"{}","constants":{"MAX_RANK":{},"MAX_ELEMENTS":{},"MAX_TENSORS":{},)"
-          R"("MAX_STRINGS":{},"STATIC_MESSAGE_WORDS":{},"DEFAULT_LEAKY_RELU_ALPHA":{},)"
-          R"("DEFAULT_BATCH_NORM_EPSILON":{}},"dtypes":)",
-          {WASMGRAD_VERSION, kMaxRank, kMaxElements, kMaxTensors, kMaxStrings, kStaticMessageWords,
-           kDefaultLeakyReluAlpha, kDefaultBatchNormEpsilon});
+    write(R"({"version":"{}","constants":{)", {WASMGRAD_VERSION});
+    for (const char* comma = ""; const auto& [name, value] : kConstants) {
+      write(R"({}"{}":{})", {std::exchange(comma, ","), name, value});
+    }
+    write(R"(},"activationKernels":{)");
+    for (const char* comma = ""; const FusedActivation& activation : fused_activations()) {
+      if (activation.kernel == nullptr) continue;
+      write(R"({}"{}":"{}")", {std::exchange(comma, ","), activation.name, activation.kernel});
+    }
+    write(R"(},"dtypes":)");
     write_names(kDTypeNames);
+    write(R"(,"passes":)");
+    write_names(graph::pass_names());
     write(R"(,"kernels":[)");
     for (const char* comma = ""; const Kernel* kernel : registered_kernels()) {
       write(std::exchange(comma, ","));
@@ -73,10 +102,12 @@ class ManifestWriter {
 
   void write_kernel(const Kernel& kernel) {
     write(R"({"name":"{}","multiple":{},"traits":{"elementwise":{},"random":{},)"
-          R"("dataDependentShape":{},"zeroGradient":{}},"attributes":)",
+          R"("dataDependentShape":{},"zeroGradient":{},"checksValues":{},)"
+          R"("partialWrite":{}},"attributes":)",
           {kernel.name, boolean(kernel.body.multiple != nullptr), boolean(kernel.has(kElementwise)),
            boolean(kernel.has(kRandom)), boolean(kernel.has(kDataDependentShape)),
-           boolean(kernel.has(kZeroGradient))});
+           boolean(kernel.has(kZeroGradient)), boolean(kernel.has(kChecksValues)),
+           boolean(kernel.partial_write != nullptr)});
     write_names(kernel.attributes);
     write(R"(,"inputs":[)");
     for (size_t i = 0; i < kMaxNamedInputs && kernel.inputs[i].name != nullptr; ++i) {

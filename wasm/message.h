@@ -16,6 +16,10 @@ namespace wasmgrad {
 // A request or a reply of up to this many words uses a static block, and a longer one the heap.
 inline constexpr size_t kStaticMessageWords = 1024;
 
+// The kinds of record in a program's request: see programs.cc. The manifest gives the glue their
+// numbers.
+enum class Record : unsigned char { kInput, kConstant, kCall, kOutput };
+
 // The block of doubles that the glue has filled, and a block for the answer.
 const double* request_words();
 uint32_t* reserve_reply(size_t words);

@@ -8,10 +8,10 @@ set_source_files_properties(wasm/manifest.cc PROPERTIES
 set(WASMGRAD_LINK_FLAGS -g0 CACHE STRING "--profiling-funcs keeps names")
 
 function(add_module name)
-  add_executable(${name} wasm/heap_growth.cc wasm/variant.cc ${ARGN})
+  add_executable(${name} wasm/heap_growth.cc wasm/tiles.cc wasm/variant.cc ${ARGN})
   target_link_libraries(${name} PRIVATE abi kernels)
   set_target_properties(${name} PROPERTIES SUFFIX .wasm)
-  # js/loader/memory.ts creates the memory, with the same initial size.
+  # js/runtime/loader/memory.ts creates the memory, with the same initial size.
   # Above -O1 the link runs wasm-opt, which saves 2% of the size and slows the GEMM by a third.
   # Node 20 and Safari 17 have only the legacy form of WebAssembly exceptions.
   target_link_options(${name} PRIVATE -O1 ${WASMGRAD_LINK_FLAGS} -sWASM_LEGACY_EXCEPTIONS=1

@@ -1,4 +1,4 @@
-// The functions with which the glue compiles and replays a recording. js/jit/program.ts is their
+// The functions with which the glue compiles and replays a trace. js/jit/program.ts is their
 // other half.
 //
 // The request begins with the passes to skip: their count, and each name's length and characters.
@@ -16,14 +16,11 @@
 #include <utility>
 
 #include "graph/print.h"
-#include "graph/program.h"
+#include "graph/replay/program.h"
 #include "message.h"
 
 namespace wasmgrad::graph {
 namespace {
-
-// The glue uses the same numbering.
-enum class Record : unsigned char { kInput, kConstant, kCall, kOutput };
 
 Passes read_passes(RequestReader& reader) {
   Passes passes = kAllPasses;
@@ -57,7 +54,7 @@ void read_record(RequestReader& reader, Graph& graph) {
   if (record == Record::kInput) {
     graph.add_input(dtype, shape);
   } else {
-    graph.add_constant({BufferRef::share(reader.buffer()), dtype, shape});
+    graph.add_constant(Tensor::as_stored(BufferRef::share(reader.buffer()), dtype, shape));
   }
 }
 

@@ -1,17 +1,24 @@
-// What the sanitized module adds for tests: allocations that fail on demand, and pretended threads.
-// The linker sends calls of each wrapped function to its __wrap_ twin.
+// What the sanitized module adds for tests: allocations that fail on demand, pretended threads,
+// and the verifier of the passes. The linker sends calls of each wrapped function to its __wrap_
+// twin.
 #include <emscripten/em_macros.h>
 #include <pthreadpool.h>
 
 #include <cstddef>
 
 #include "core/parallel.h"
+#include "graph/passes.h"
+#include "graph/verify.h"
 
 namespace {
 
 int successes_left = 0;
 int failures_left = 0;
 size_t threads = 1;
+
+[[gnu::constructor]] void verify_every_pass() {
+  wasmgrad::graph::after_each_pass = wasmgrad::graph::verify;
+}
 
 }  // namespace
 

@@ -20,6 +20,7 @@
 #include <optional>
 #include <utility>
 
+#include "clock.h"
 #include "core/error.h"
 #include "core/memory.h"
 #include "core/parallel.h"
@@ -32,14 +33,10 @@ extern "C" {
 // the address as 64 bits, over a local of the calling function.
 [[clang::import_module("pool"), clang::import_name("sleep_while")]] void sleep_while(
     const std::atomic<uint32_t>* word, uint32_t value);
-
-// JavaScript's performance.now.
-[[clang::import_module("pool"), clang::import_name("now_ms")]] double now_ms();
 }
 
 namespace {
 
-constexpr size_t kMaxThreads = 64;  // js/launcher.ts refuses more.
 constexpr size_t kMaxTasksPerThread = 16;
 constexpr size_t kWorkerStackBytes = 128 << 10;
 constexpr size_t kCacheLineBytes = 64;
@@ -70,7 +67,7 @@ struct alignas(kCacheLineBytes) Job {
 };
 
 Job job;
-std::array<ThreadState, kMaxThreads> threads;
+std::array<ThreadState, wasmgrad::kMaxThreads> threads;
 alignas(kCacheLineBytes) std::atomic<uint32_t> finished_tasks;  // Of all jobs so far.
 alignas(kCacheLineBytes) std::atomic<uint32_t> sleepers;
 std::atomic<bool> stopping;

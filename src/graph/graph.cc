@@ -4,7 +4,7 @@
 #include <bit>
 #include <utility>
 
-#include "graph/chain.h"
+#include "graph/replay/chain.h"
 
 namespace wasmgrad::graph {
 namespace {
@@ -26,6 +26,11 @@ std::pair<Attribute::Form, std::span<const double>> contents_of(const Attribute&
 uint64_t word_bits(double word) { return std::bit_cast<uint64_t>(word); }
 
 }  // namespace
+
+std::string_view Node::name() const {
+  if (chain != nullptr) return "chain";
+  return is_map() ? function.name : kernel->name;
+}
 
 Operand Node::input(std::string_view name) const {
   for (size_t i = 0; i < inputs.size() && i < kMaxNamedInputs; ++i) {

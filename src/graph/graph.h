@@ -33,7 +33,9 @@ struct Value {
   // Null unless the value is the same at every replay.
   BufferRef constant;
 
-  bool is_constant() const { return constant.get() != nullptr; }
+  bool is_held() const { return constant.get() != nullptr; }
+  // The passes take compact weights for an input, since what they made of them would be float32.
+  bool is_constant() const { return is_held() && constant->compact() == nullptr; }
   int64_t bytes() const { return int64_t{size} * element_bytes(dtype); }
 };
 
@@ -54,8 +56,8 @@ using Operands = std::vector<Operand>;
 
 class Chain;
 
-// A kernel call, a map, or a chain of maps. The last two keep the kernel that they came from, for
-// its name.
+// A kernel call, a map, or a chain of maps. The last two keep the kernel that they came from, which
+// an error names.
 struct Node {
   const Kernel* kernel = nullptr;
   Operands inputs;
@@ -63,12 +65,12 @@ struct Node {
   // Equal lists are stored once, like Dims.
   std::span<const Attribute> attributes;
   MapFunction function{};
-  // The name of a map that is no single kernel's.
-  const char* label = nullptr;
   Chain* chain = nullptr;
 
   bool is_map() const { return function.loop != nullptr; }
   bool is_call() const { return !is_map() && chain == nullptr; }
+  // Of its kernel or its map, or else "chain".
+  std::string_view name() const;
   bool calls(std::string_view name) const { return is_call() && kernel->name == name; }
   // Whether it does the same to the same inputs.
   bool repeats(const Node& other) const {

@@ -2,7 +2,8 @@
 
 #include <utility>
 
-#include "graph/chain.h"
+#include "core/compact.h"
+#include "graph/replay/chain.h"
 
 namespace wasmgrad::graph {
 namespace {
@@ -32,7 +33,10 @@ class Printer {
 
   void write_value(ValueId id) {
     const Value& value = graph_.values[id];
-    if (!value.is_constant()) return write("%{}", {id});
+    if (!value.is_held()) return write("%{}", {id});
+    if (const Compact* matrix = value.constant->compact()) {
+      return write("{}[{}]", {matrix->format->name, value.size});
+    }
     if (value.size != 1 || value.dtype != DType::kFloat32) {
       return write("{}[{}]", {value.dtype, value.size});
     }
@@ -42,7 +46,7 @@ class Printer {
   void write_name(const Node& node) {
     if (node.chain == nullptr) return write(node.kernel->name);
     for (const char* comma = "chain<"; const Chain::Step& step : node.chain->steps()) {
-      write("{}{}", {std::exchange(comma, ", "), step.name});
+      write("{}{}", {std::exchange(comma, ", "), step.function.name});
     }
     write(">");
   }

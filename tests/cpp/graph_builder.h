@@ -8,7 +8,8 @@
 #include <vector>
 
 #include "graph/print.h"
-#include "graph/program.h"
+#include "graph/replay/program.h"
+#include "graph/verify.h"
 
 namespace wasmgrad::graph {
 
@@ -62,6 +63,7 @@ class Builder {
 
   Program compile(const Operands& outputs, Passes passes) {
     for (const Operand y : outputs) graph_.outputs.push_back(y.value);
+    after_each_pass = verify;
     return Program(std::move(graph_), passes);
   }
 

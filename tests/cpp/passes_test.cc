@@ -39,6 +39,15 @@ TEST_CASE("dead nodes are removed") {
   });
 }
 
+TEST_CASE("a kernel that checks values stays, with all that it reads") {
+  check_pass("dead-nodes", "Abs Cast GatherV2 Exp", [](Builder& b) -> Operands {
+    const Operand x = b.input({3});
+    const Operand ids = b.call("Cast", {b.call("Abs", {x})}, {text("dtype", "int32")});
+    b.call("Neg", {b.call("GatherV2", {x, ids})});
+    return {b.call("Exp", {x})};
+  });
+}
+
 TEST_CASE("constants are folded, unless they grow large") {
   check_pass("constants", "Add", [](Builder& b) -> Operands {
     return {b.call("Add", {b.input({3}), b.call("Sqrt", {b.call("Exp", {b.constant(1)})})})};
@@ -91,64 +100,7 @@ TEST_CASE("a map reads the source of a broadcast, and computes each distinct val
     const Operand mean = b.call("MeanGrad", {b.input({9})}, {{"axis", {0}}, {"shape", {4, 9}}});
     return {b.call("Multiply", {mean, b.call("Rsqrt", {variance})})};
   };
-  check_pass("broadcasts", "chain<MeanGrad> chain<Rsqrt> chain<Multiply>", recipe, chains());
-}
-
-// Adam's update, in tfjs's order. The recipes below each change one thing.
-struct Adam {
-  Adam(Builder& b, const Shape& shape, float one = 1) {
-    const auto scaled = [&](Operand x, float factor) {
-      return b.call("Multiply", {x, b.constant(factor)});
-    };
-    const auto corrected = [&](Operand moment) {
-      return b.call("RealDiv", {moment, b.call("Sub", {b.constant(one), b.input({})})});
-    };
-    const Operand g = b.input(shape);
-    mean = b.call("Add", {scaled(b.input(shape), 0.9F), scaled(g, 0.1F)});
-    variance =
-        b.call("Add", {scaled(b.input(shape, 1), 0.75F), scaled(b.call("Square", {g}), 0.25F)});
-    root = b.call("Sqrt", {corrected(variance)});
-    change = scaled(b.call("RealDiv", {corrected(mean), b.call("Add", {root, b.constant(0.01F)})}),
-                    -0.5F);
-  }
-
-  Operand mean;
-  Operand variance;
-  Operand root;
-  Operand change;
-};
-
-TEST_CASE("Adam's update becomes one loop") {
-  for (const Shape& shape : {Shape{}, Shape{16}, Shape{7, 301}}) {
-    const auto recipe = [&](Builder& b) -> Operands {
-      const Adam adam(b, shape);
-      const Operand weight = b.call("Add", {adam.change, b.input(shape)});
-      return {weight, adam.variance, b.call("Neg", {adam.mean})};
-    };
-    check_pass("adam", "chain<Sub> chain<Sub> chain<Adam> chain<Neg>", recipe, chains());
-  }
-}
-
-TEST_CASE("an update that is not quite Adam's stays as it is") {
-  const auto check = [](const Recipe& recipe) { check_unchanged("adam", recipe, chains()); };
-  // A temporary is returned.
-  check([](Builder& b) -> Operands {
-    const Adam adam(b, {5, 8});
-    return {b.call("Add", {adam.change, b.input({5, 8})}), adam.root};
-  });
-  // A moment is read before the weight is made.
-  check([](Builder& b) -> Operands {
-    const Adam adam(b, {5, 8});
-    return {b.call("Add", {adam.change, b.call("Neg", {adam.mean})})};
-  });
-  // The weight is broadcast.
-  check([](Builder& b) -> Operands {
-    return {b.call("Add", {Adam(b, {5, 8}).change, b.input({8})})};
-  });
-  // The corrections are not 1 - x.
-  check([](Builder& b) -> Operands {
-    return {b.call("Add", {Adam(b, {5, 8}, 2).change, b.input({5, 8})})};
-  });
+  check_pass("broadcasts", "chain<RealDiv> chain<Rsqrt> chain<Multiply>", recipe, chains());
 }
 
 TEST_CASE("cheap maps are merged into compounds") {
@@ -163,14 +115,38 @@ TEST_CASE("cheap maps are merged into compounds") {
     const Operand root = b.call("Sqrt", {b.call("RealDiv", {v, b.input({}, 1)})});
     return {m, v, b.call("RealDiv", {m, b.call("Add", {root, b.constant(1e-7F)})})};
   };
-  check_pass("compounds", "chain<a*b+c*c*d, a*(1/b), a*b+c*d, c/(sqrt(a)+b)>", moments, chains());
+  check_pass("compounds",
+             "chain<square_times_plus_product, RealDiv, sum_of_products, over_root_plus>", moments,
+             chains());
 }
 
-TEST_CASE("a quotient that a floor reads stays a quotient") {
-  const auto recipe = [](Builder& b) -> Operands {
-    return {b.call("Floor", {b.call("RealDiv", {b.input({40}), b.constant(41)})})};
+TEST_CASE("an op that commutes matches in either order, and no other does") {
+  const auto recipe = [](const char* inner, const char* outer, bool is_first) {
+    return [=](Builder& b) -> Operands {
+      const Operand y = b.call(inner, {b.input({40}, 1), b.input({40})});
+      const Operand other = b.input({40}, 1);
+      return {b.call(outer, is_first ? Operands{y, other} : Operands{other, y})};
+    };
   };
-  check_unchanged("compounds", recipe, chains());
+  for (const bool is_first : {true, false}) {
+    check_pass("compounds", "chain<product_plus>", recipe("Multiply", "Add", is_first), chains());
+    check_unchanged("compounds", recipe("Multiply", "Sub", is_first), chains());
+  }
+  const auto quotient = [](Builder& b) -> Operands {
+    const Operand root = b.call("Add", {b.call("Sqrt", {b.input({40}, 1)}), b.constant(1)});
+    return {b.call("RealDiv", {root, b.input({40}, 1)})};
+  };
+  check_pass("compounds", "chain<root_plus, RealDiv>", quotient, chains());
+}
+
+TEST_CASE("a quotient stays a quotient, whatever reads it") {
+  for (const char* reader : {"Floor", "Sqrt", "Erf", "RealDiv"}) {
+    const auto recipe = [&](Builder& b) -> Operands {
+      const Operand quotient = b.call("RealDiv", {b.input({40}, 1), b.constant(41)});
+      return {b.call(reader, {quotient, b.constant(3)})};
+    };
+    check_unchanged("compounds", recipe, chains());
+  }
 }
 
 TEST_CASE("a bias, a residual and an activation become a product's epilogue") {
@@ -185,6 +161,20 @@ TEST_CASE("a bias, a residual and an activation become a product's epilogue") {
         b.call("Conv2D", {b.input({1, 4, 4, 2}), b.input({3, 3, 2, 5})}, {text("pad", "same")});
     return {b.call("Prelu", {y, b.input({5})})};
   });
+}
+
+TEST_CASE("a bias moves before an addend only if that is a product") {
+  const auto biased = [](bool is_product) {
+    return [=](Builder& b) -> Operands {
+      const auto product = [&] {
+        return b.call("BatchMatMul", {b.input({5, 6}), b.input({6, 6})});
+      };
+      const Operand addend = is_product ? product() : b.input({5, 6});
+      return {b.call("Add", {b.call("Add", {addend, product()}), b.input({6})})};
+    };
+  };
+  check_pass("epilogues", "BatchMatMul _FusedMatMul", biased(true));
+  check_pass("epilogues", "_FusedMatMul Add", biased(false));
 }
 
 TEST_CASE("a product that is returned, or gets a term per row, keeps no epilogue") {
@@ -238,9 +228,10 @@ TEST_CASE("the gradient terms of a recurrent weight are stacked") {
   };
   const Passes dead = pass_named("dead-nodes");
   check_pass("recurrent", "Concat Concat BatchMatMul", summed(product), dead);
-  check_pass("recurrent", "Concat Sum", summed(column_sums), dead);
   check_pass("recurrent", "Concat Concat BatchMatMul Concat Concat BatchMatMul Concat",
              summed(joined), dead);
+  // These sums belong to no product.
+  check_unchanged("recurrent", summed(column_sums), dead);
 }
 
 TEST_CASE("the sums of one recurrent cell share a stack") {
@@ -257,6 +248,24 @@ TEST_CASE("the sums of one recurrent cell share a stack") {
     return {weights, bias};
   };
   check_pass("recurrent", "Concat Concat BatchMatMul Sum", recipe, pass_named("dead-nodes"));
+}
+
+TEST_CASE("an update of a few rows of a table reads and writes only those") {
+  const auto recipe = [](int rows, double axis, bool returns_gradient) {
+    return [=](Builder& b) -> Operands {
+      const Operand ids = b.constant(filled(DType::kInt32, {2}, 1));
+      const Operand gradient = b.call(
+          "ScatterAdd", {b.input(axis == 0 ? Shape{2, rows} : Shape{rows, 2}), ids},
+          {{"shape", std::vector<double>(2, rows)}, {"axis", {axis}, Attribute::Form::kNumber}});
+      const Operand y = b.call("SgdUpdate", {gradient, b.input({1}), b.input({rows, rows})});
+      return returns_gradient ? Operands{y, gradient} : Operands{y};
+    };
+  };
+  check_pass("sparse-updates", "RowTotals GatherOrZero SgdUpdate OverwriteRows",
+             recipe(8, 0, false));
+  check_unchanged("sparse-updates", recipe(7, 0, false));
+  check_unchanged("sparse-updates", recipe(8, 1, false));
+  check_unchanged("sparse-updates", recipe(8, 0, true));
 }
 
 TEST_CASE("a chain writes over an input only if that is donated, and nothing else holds it") {

@@ -6,7 +6,7 @@
 
 #include "graph/passes.h"
 #include "graph/passes/maps.h"
-#include "ops/elementwise.h"
+#include "ops/compounds.h"
 #include "ops/reduce.h"
 
 namespace wasmgrad::graph {
@@ -63,8 +63,7 @@ class Forwarder {
     if (node.calls("MeanGrad")) {
       const int count = graph_[y].size / graph_[dy].size;
       const Operand terms = graph_.add_constant(Tensor::scalar(static_cast<float>(count)));
-      dy = add_map(node.kernel, kMapped<functor::RealDiv::value, functor::RealDiv::kCycles>,
-                   {dy, terms}, graph_[dy].size);
+      dy = add_map(node.kernel, division_map(), {dy, terms}, graph_[dy].size);
     }
     const Attribute& axes = node.attribute("axis");
     note(node, dy.value,

@@ -6,8 +6,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "graph/chain.h"
 #include "graph/passes.h"
+#include "graph/replay/chain.h"
 
 namespace wasmgrad::graph {
 namespace {
@@ -125,8 +125,7 @@ class Fuser {
     std::array<int, Chain::kMaxSteps> uses_inside{};
     for (const int map : group.maps) {
       const Node& node = graph_.nodes[map];
-      Chain::Step step{.name = node.label != nullptr ? node.label : node.kernel->name,
-                       .function = node.function};
+      Chain::Step step{.function = node.function};
       for (const Operand input : node.inputs) {
         const int source = step_of(group, input);
         if (source != kNone) ++uses_inside[source];
@@ -144,6 +143,8 @@ class Fuser {
       steps[i].is_output = use_counts_[result.value] > uses_inside[i];
       if (steps[i].is_output) fused.outputs.push_back(result);
     }
+    // Only a program that has skipped the pass "dead-nodes" has such a group.
+    if (fused.outputs.empty()) return;
     std::vector<Chain::Input> inputs;
     for (const Operand input : group.inputs) {
       inputs.push_back({element_bytes(graph_[input].dtype), input.shape, input.strides});

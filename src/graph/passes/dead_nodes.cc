@@ -1,4 +1,5 @@
-// Removes the nodes and constants on which no output depends.
+// Removes the nodes and constants on which no output depends. A kernel that checks values stays,
+// because its error is a result too.
 #include <algorithm>
 #include <ranges>
 
@@ -10,7 +11,9 @@ void remove_dead_nodes(Graph& graph) {
   std::vector<int> is_live(graph.values.size(), 0);
   for (const ValueId output : graph.outputs) is_live[output] = 1;
   for (Node& node : std::views::reverse(graph.nodes)) {
-    if (std::ranges::none_of(node.outputs, [&](Operand y) { return is_live[y.value] != 0; })) {
+    const bool is_used =
+        std::ranges::any_of(node.outputs, [&](Operand y) { return is_live[y.value] != 0; });
+    if (!is_used && !node.kernel->has(kChecksValues)) {
       node.kernel = nullptr;
       continue;
     }

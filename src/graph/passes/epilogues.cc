@@ -1,70 +1,80 @@
 // Moves a bias, a residual addition and an activation into the product or convolution before them,
 // which applies them while its result is still in registers.
 #include <algorithm>
-#include <array>
 #include <utility>
 
 #include "graph/passes.h"
 #include "graph/passes/products.h"
+#include "ops/fused_activation.h"
 
 namespace wasmgrad::graph {
 namespace {
 
-constexpr std::array<std::pair<std::string_view, std::string_view>, 4> kActivations = {
-    {{"Relu", "relu"}, {"Relu6", "relu6"}, {"LeakyRelu", "leakyrelu"}, {"Prelu", "prelu"}}};
-
 class EpilogueFuser {
  public:
-  explicit EpilogueFuser(Graph& graph) : graph_(graph), sole_uses_(graph) {}
+  explicit EpilogueFuser(Graph& graph) : graph_(graph), matcher_(graph) {}
 
   void run() {
     for (Node& node : graph_.nodes) {
-      if (node.calls("Add") || (node.calls("AddN") && node.inputs.size() == 2)) {
-        // The later product is tried first, since the earlier one then stays where it is.
-        const int later = static_cast<int>(node.inputs[1].value > node.inputs[0].value);
-        if (!absorb_addition(node, later)) absorb_addition(node, 1 - later);
+      for (const char* addition : {"Add", "AddN"}) {
+        matcher_.rewrite(node, {addition}, [&](const Match& m) { return absorb_addition(m); });
       }
-      for (const auto& [kernel, activation] : kActivations) {
-        if (node.calls(kernel)) absorb_activation(node, activation);
+      for (const FusedActivation& activation : fused_activations()) {
+        if (activation.rectifier == Rectifier::kNone) continue;
+        matcher_.rewrite(node, {activation.kernel},
+                         [&](const Match& m) { return absorb_activation(m, activation.name); });
       }
     }
     graph_.erase_removed_nodes();
   }
 
  private:
-  bool absorb_addition(Node& add, int side) {
-    Node* product = sole_uses_.product_feeding(add, side);
-    if (product == nullptr) return false;
+  bool absorb_addition(const Match& match) {
+    const auto& [add, side, product] = match;
+    if (add.inputs.size() != 2 || !follows_product(graph_, match)) return false;
     const Operand term = add.inputs[1 - side];
-    Node fused = as_fused_product(graph_, *product);
-    if (!fused.inputs[kBias] && is_per_channel(graph_, term, add, *product)) {
+    Node fused = as_fused_product(graph_, product);
+    if (!can_precede(fused.inputs[kAddend])) return false;
+    if (!fused.inputs[kBias] && is_per_channel(graph_, term, add, product)) {
       fused.inputs[kBias] = graph_.reshaped(term, {graph_[term].size});
     } else if (!fused.inputs[kAddend] && graph_[term].size == graph_[add.outputs[0]].size) {
       fused.inputs[kAddend] = term;
     } else {
       return false;
     }
-    replace_pair(*product, add, std::move(fused));
+    replace_by_product(add, std::move(fused));
     return true;
   }
 
-  void absorb_activation(Node& node, std::string_view activation) {
-    Node* product = sole_uses_.product_feeding(node, 0);
+  // A bias is added before the addend, which changes the order of two additions. That is allowed
+  // only if the addend is a product too, as in x W + h U + b, since all of it is then one sum of
+  // products.
+  bool can_precede(Operand addend) const {
+    if (!addend) return true;
+    const Node* producer = matcher_.sole_producer(addend);
+    return producer != nullptr && is_linear_product(graph_, *producer) &&
+           !producer->input("addend");
+  }
+
+  bool absorb_activation(const Match& match, std::string_view activation) {
+    if (!follows_product(graph_, match)) return false;
+    Node& node = match.outer;
     const Operand slope = node.input("alpha");
-    if (product == nullptr || (slope && !is_per_channel(graph_, slope, node, *product))) return;
+    if (slope && !is_per_channel(graph_, slope, node, match.inner)) return false;
     const std::vector<double> name(activation.begin(), activation.end());
     const Attribute& leak = node.attribute("alpha");
     Node fused = graph_.with_attributes(
-        as_fused_product(graph_, *product),
+        as_fused_product(graph_, match.inner),
         {{"activation", Attribute::Form::kText, name},
          leak.present() ? Attribute("leakyreluAlpha", Attribute::Form::kNumber, leak.numbers())
                         : Attribute("leakyreluAlpha", Attribute::Form::kAbsent, {})});
     fused.inputs[kSlope] = slope ? graph_.reshaped(slope, {graph_[slope].size}) : Operand{};
-    replace_pair(*product, node, std::move(fused));
+    replace_by_product(node, std::move(fused));
+    return true;
   }
 
   Graph& graph_;
-  SoleUses sole_uses_;
+  Matcher matcher_;
 };
 
 }  // namespace

@@ -6,8 +6,8 @@
 #include <utility>
 
 #include "core/map_tracer.h"
-#include "graph/chain.h"
 #include "graph/passes.h"
+#include "graph/replay/chain.h"
 
 namespace wasmgrad::graph {
 namespace {
@@ -20,7 +20,8 @@ class Tracer final : public MapTracer {
   Tracer(Graph& graph, const Node& call, std::vector<Node>& nodes)
       : graph_(graph), call_(call), nodes_(nodes) {}
 
-  // Appends the call's maps. Returns false if it makes none, as when it returns its input.
+  // Appends the call's maps. Returns false if it makes none, as when it returns its input, or if
+  // it chooses them by data that only a replay has, as Pow does by a scalar exponent.
   bool lower() {
     Tensors inputs;
     for (const Operand input : call_.inputs) {
@@ -29,7 +30,8 @@ class Tracer final : public MapTracer {
     }
     const size_t first = nodes_.size();
     const Tensor result = run_call(call_, inputs)[0];
-    if (nodes_.size() > first && value_of(result) == nodes_.back().outputs[0].value) {
+    if (!needs_data_ && nodes_.size() > first &&
+        value_of(result) == nodes_.back().outputs[0].value) {
       nodes_.back().outputs = call_.outputs;
       return true;
     }
@@ -40,7 +42,7 @@ class Tracer final : public MapTracer {
   Tensor trace(const MapFunction& function, std::initializer_list<const Tensor*> inputs,
                const Shape& shape) override {
     // A map of constants simply runs.
-    if (std::ranges::all_of(inputs, [](const Tensor* x) { return has_data(*x); })) return {};
+    if (std::ranges::all_of(inputs, [&](const Tensor* x) { return has_data(*x); })) return {};
     Node node{.kernel = call_.kernel, .function = function};
     for (const Tensor* x : inputs) {
       const ValueId value = has_data(*x) ? constant_of(*x) : value_of(*x);
@@ -51,9 +53,14 @@ class Tracer final : public MapTracer {
     return placeholder_for(nodes_.back().outputs[0]);
   }
 
-  bool is_placeholder(const Tensor& x) const override { return value_of(x) != kNone; }
+  bool request_data(const Tensor& x) override {
+    needs_data_ |= !has_data(x);
+    return has_data(x);
+  }
 
  private:
+  bool has_data(const Tensor& x) const { return value_of(x) == kNone; }
+
   // Its data is never read or written.
   Tensor placeholder_for(Operand operand) {
     Tensor placeholder = Tensor::uninitialized(graph_[operand].dtype, *operand.shape);
@@ -83,6 +90,7 @@ class Tracer final : public MapTracer {
   const Node& call_;
   std::vector<Node>& nodes_;
   std::vector<Placeholder> placeholders_;
+  bool needs_data_ = false;
 };
 
 bool fits_a_chain(const Graph& graph, const Node& node) {

@@ -5,10 +5,6 @@
 
 namespace wasmgrad::graph {
 
-// The loop of a functor of ops/elementwise.h on floats, by which a pass recognises its map.
-template <typename Op>
-inline constexpr BlockLoop kLoop = kMapped<Op::value, Op::kCycles>.loop;
-
 // The input of a map that reads a value of the shape `from` as if it were broadcast to `to`.
 Operand broadcast_operand(Graph& graph, ValueId value, const Shape& from, const Shape& to);
 

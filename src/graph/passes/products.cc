@@ -47,24 +47,15 @@ bool is_per_channel(const Graph& graph, Operand input, const Node& node, const N
                        node.outputs[0].shape->back() == channels);
 }
 
-void replace_pair(Node& product, Node& consumer, Node fused) {
-  fused.outputs[0].value = consumer.outputs[0].value;
-  consumer = std::move(fused);
-  product.kernel = nullptr;
+bool follows_product(const Graph& graph, const Match& match) {
+  const auto& [node, input, product] = match;
+  return is_linear_product(graph, product) && is_all_float(graph, node) &&
+         graph[node.inputs[input]].size == graph[node.outputs[0]].size;
 }
 
-Node* SoleUses::producer_of(Operand x) const {
-  // A value that the pass itself has added has no entry.
-  const bool is_sole_use = x.value < std::ssize(producers_) && use_counts_[x.value] == 1;
-  return is_sole_use && producers_[x.value] != kNone ? &graph_.nodes[producers_[x.value]] : nullptr;
-}
-
-Node* SoleUses::product_feeding(const Node& node, int input) const {
-  const Operand x = node.inputs[input];
-  Node* producer = producer_of(x);
-  const bool is_open = producer != nullptr && graph_[x].size == graph_[node.outputs[0]].size &&
-                       is_all_float(graph_, node) && is_linear_product(graph_, *producer);
-  return is_open ? producer : nullptr;
+void replace_by_product(Node& node, Node fused) {
+  fused.outputs[0].value = node.outputs[0].value;
+  node = std::move(fused);
 }
 
 }  // namespace wasmgrad::graph

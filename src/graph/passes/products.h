@@ -2,6 +2,7 @@
 #pragma once
 
 #include "graph/graph.h"
+#include "graph/passes/matcher.h"
 
 namespace wasmgrad::graph {
 
@@ -20,26 +21,11 @@ Node as_fused_product(Graph& graph, const Node& product);
 // each.
 bool is_per_channel(const Graph& graph, Operand input, const Node& node, const Node& product);
 
-// Puts `fused` in the place of `consumer`, and removes the product.
-void replace_pair(Node& product, Node& consumer, Node fused);
+// Whether the inner node is a linear product, and the outer one is all float32 and does not
+// broadcast the product's result.
+bool follows_product(const Graph& graph, const Match& match);
 
-// Finds the nodes that can be merged with the one node that uses their result.
-class SoleUses {
- public:
-  explicit SoleUses(Graph& graph)
-      : graph_(graph), producers_(graph.producers()), use_counts_(graph.use_counts()) {}
-
-  // The node that makes this operand, if nothing else uses it. Otherwise null.
-  Node* producer_of(Operand x) const;
-
-  // The linear product whose result is this input of the node, if nothing else uses that result,
-  // and the node is all float32 and does not broadcast it. Otherwise null.
-  Node* product_feeding(const Node& node, int input) const;
-
- private:
-  Graph& graph_;
-  std::vector<int> producers_;
-  std::vector<int> use_counts_;
-};
+// Puts the fused product in the place of the node that followed it.
+void replace_by_product(Node& node, Node fused);
 
 }  // namespace wasmgrad::graph

@@ -4,6 +4,9 @@
 //   a1ᵀ b1 + a2ᵀ b2                    becomes  [a1; a2]ᵀ [b1; b2]
 //   column_sums(b1) + column_sums(b2)  becomes  column_sums([b1; b2])
 //
+// Column sums are stacked only where such a product reads the same b, which makes them the gradient
+// of its bias. Other sums keep their order, and so their bits.
+//
 // Terms that are concatenations of such terms, as in a GRU, are combined part by part.
 #include <algorithm>
 #include <ranges>
@@ -25,7 +28,12 @@ using Terms = std::vector<const Node*>;
 
 class TermStacker {
  public:
-  explicit TermStacker(Graph& graph) : graph_(graph), sole_uses_(graph) {}
+  explicit TermStacker(Graph& graph)
+      : graph_(graph), matcher_(graph), is_product_gradient_(graph.values.size(), 0) {
+    for (const Node& node : graph.nodes) {
+      if (is_weight_gradient(node)) is_product_gradient_[node.inputs[1].value] = 1;
+    }
+  }
 
   void run() {
     // Each run is followed from sum to sum, and is rewritten at the last sum that continues it.
@@ -61,14 +69,14 @@ class TermStacker {
 
   void extend_run(const Node& add, int index, std::vector<Run>& finished) {
     const Operand so_far = add.inputs[0];
-    const Node* term = sole_uses_.producer_of(add.inputs[1]);
+    const Node* term = matcher_.sole_producer(add.inputs[1]);
     const int size = graph_[add.outputs[0]].size;
     if (term == nullptr || rows_of(*term) == 0 || graph_[so_far].size != size ||
         graph_[add.inputs[1]].size != size || graph_[so_far].dtype != DType::kFloat32) {
       return;
     }
     Run run{so_far};
-    if (const Node* before = sole_uses_.producer_of(so_far)) {
+    if (const Node* before = matcher_.sole_producer(so_far)) {
       Run& earlier = finished[before - graph_.nodes.data()];
       if (are_alike(*before, *term)) {
         run = {{}, {before}};
@@ -83,21 +91,16 @@ class TermStacker {
 
   // How many rows a term sums over, or 0 if it cannot be stacked.
   int rows_of(const Node& term) const {
-    if (term.outputs.size() != 1 || graph_[term.outputs[0]].dtype != DType::kFloat32) return 0;
+    if (graph_[term.outputs[0]].dtype != DType::kFloat32) return 0;
     const int size = graph_[term.outputs[0]].size;
     int rows = 0;
-    if (term.calls("BatchMatMul") && is_linear_product(graph_, term)) {
-      const Shape& y = *term.outputs[0].shape;
-      const bool is_one_matrix = y.product(y.size() - 2) == size;
-      if (is_one_matrix && term.attribute("transposeA").flag() &&
-          !term.attribute("transposeB").flag()) {
-        rows = graph_[term.inputs[1]].size / y.back();
-      }
-    } else if (term.calls("Sum") && size > 0 && sums_columns(term)) {
+    if (is_weight_gradient(term)) {
+      rows = graph_[term.inputs[1]].size / term.outputs[0].shape->back();
+    } else if (term.calls("Sum") && size > 0 && is_bias_gradient(term)) {
       rows = graph_[term.inputs[0]].size / size;
     } else if (term.calls("Concat")) {
       for (const Operand part : term.inputs) {
-        const Node* inner = sole_uses_.producer_of(part);
+        const Node* inner = matcher_.sole_producer(part);
         rows = inner == nullptr || inner->calls("Concat") ? 0 : rows_of(*inner);
         if (rows == 0) break;
       }
@@ -105,8 +108,17 @@ class TermStacker {
     return rows * kFewestTerms <= kStackedRows ? rows : 0;
   }
 
-  // Whether it sums over every axis but the last.
-  bool sums_columns(const Node& sum) const {
+  // Whether it is aᵀ b, for one pair of matrices.
+  bool is_weight_gradient(const Node& node) const {
+    if (!node.calls("BatchMatMul") || !is_linear_product(graph_, node)) return false;
+    const Shape& y = *node.outputs[0].shape;
+    return y.product(y.size() - 2) == y.product() && node.attribute("transposeA").flag() &&
+           !node.attribute("transposeB").flag();
+  }
+
+  // Whether it sums the b of a weight's gradient, over every axis but the last.
+  bool is_bias_gradient(const Node& sum) const {
+    if (is_product_gradient_[sum.inputs[0].value] == 0) return false;
     const Shape& x = *sum.inputs[0].shape;
     const Attribute& axes = sum.attribute("axis");
     const auto is_last = [&](double axis) { return axis == -1 || axis == x.size() - 1; };
@@ -118,9 +130,9 @@ class TermStacker {
   bool are_alike(const Node& a, const Node& b) const {
     const auto is_alike = [&](Operand x, Operand y) {
       if (x.shape != y.shape || graph_[x].dtype != graph_[y].dtype) return false;
-      const Node* part = b.calls("Concat") ? sole_uses_.producer_of(x) : nullptr;
+      const Node* part = b.calls("Concat") ? matcher_.sole_producer(x) : nullptr;
       return !b.calls("Concat") ||
-             (part != nullptr && are_alike(*part, *sole_uses_.producer_of(y)));
+             (part != nullptr && are_alike(*part, *matcher_.sole_producer(y)));
     };
     return a.kernel == b.kernel && a.attributes.data() == b.attributes.data() &&
            std::ranges::equal(a.inputs, b.inputs, is_alike);
@@ -132,7 +144,7 @@ class TermStacker {
     for (size_t i = 0; i < node.inputs.size(); ++i) {
       if (node.calls("Concat")) {
         Terms parts;
-        for (const Node* term : terms) parts.push_back(sole_uses_.producer_of(term->inputs[i]));
+        for (const Node* term : terms) parts.push_back(matcher_.sole_producer(term->inputs[i]));
         node.inputs[i].value = combine(parts).value;
       } else {
         node.inputs[i] = stack(terms, i);
@@ -167,7 +179,9 @@ class TermStacker {
   }
 
   Graph& graph_;
-  SoleUses sole_uses_;
+  Matcher matcher_;
+  // For each value, whether it is the b of some aᵀ b.
+  std::vector<int> is_product_gradient_;
   std::vector<Node> nodes_;
 };
 

@@ -1,12 +1,12 @@
 // Folds what surrounds a product into its constant weights: a scale, a shift or a batch norm after
 // it, and zero padding before a convolution.
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <utility>
 
 #include "graph/passes.h"
 #include "graph/passes/products.h"
-#include "ops/elementwise.h"
 #include "ops/fill.h"
 
 namespace wasmgrad::graph {
@@ -16,24 +16,30 @@ bool holds_only(const Tensor& x, bool (*condition)(float)) {
   return std::all_of(x.data(), x.data() + x.size(), condition);
 }
 
-int count_zeros(const Tensor& x) { return std::count(x.data(), x.data() + x.size(), 0.0F); }
-
 bool is_finite(float x) { return std::isfinite(x); }
 bool is_normal(float x) { return std::isnormal(x); }
 
+// Whether each scaled weight has the full precision of float32, or is zero as it was before.
+bool keeps_digits(const Tensor& weights, const Tensor& scaled) {
+  return std::equal(weights.data(), weights.data() + weights.size(), scaled.data(),
+                    [](float before, float after) { return before == 0 || is_normal(after); });
+}
+
+Tensor evaluate(std::string_view kernel, const Tensor& a, const Tensor& b) {
+  return run_call({&kernel_named(kernel)}, std::array{a, b})[0];
+}
+
 class WeightFolder {
  public:
-  explicit WeightFolder(Graph& graph) : graph_(graph), sole_uses_(graph) {}
+  explicit WeightFolder(Graph& graph) : graph_(graph), matcher_(graph) {}
 
   void run() {
     for (Node& node : graph_.nodes) {
-      if (node.calls("FusedBatchNorm")) {
-        fold_affine(node, 0);
-      } else if (node.calls("Multiply") || node.calls("Add")) {
-        if (!fold_affine(node, 0)) fold_affine(node, 1);
-      } else if (node.input("filter")) {
-        fold_padding(node);
+      for (const char* affine : {"FusedBatchNorm", "Multiply", "Add"}) {
+        if (matcher_.rewrite(node, {affine}, [&](const Match& m) { return fold_affine(m); })) break;
       }
+      matcher_.rewrite(node, {.input = kData, .inner = "PadV2"},
+                       [&](const Match& m) { return fold_padding(m.outer, m.inner); });
     }
     graph_.erase_removed_nodes();
   }
@@ -41,24 +47,24 @@ class WeightFolder {
  private:
   // The node maps each channel x to scale * x + shift. So the weights take the scale, and the bias
   // goes through the node itself.
-  bool fold_affine(Node& node, int side) {
-    Node* product = sole_uses_.product_feeding(node, side);
-    if (product == nullptr) return false;
-    Node fused = as_fused_product(graph_, *product);
+  bool fold_affine(const Match& match) {
+    if (!follows_product(graph_, match)) return false;
+    const auto& [node, side, product] = match;
+    Node fused = as_fused_product(graph_, product);
     const int channels = fused.outputs[0].shape->back();
-    Tensors inputs = channel_constants(node, side, *product);
+    Tensors inputs = channel_constants(node, side, product);
     const Operand bias = fused.inputs[kBias];
     if (inputs.empty() || fused.inputs[kAddend] ||
-        (bias && !is_channel_constant(bias, *product, *product))) {
+        (bias && !is_channel_constant(bias, product, product))) {
       return false;
     }
     inputs[side] = Tensor::zeros(DType::kFloat32, {channels});
-    if (bias) inputs[side] = apply<functor::Add>(inputs[side], flat_constant(bias));
+    if (bias) inputs[side] = evaluate("Add", inputs[side], flat_constant(bias));
     const Tensor new_bias = run_call(node, inputs)[0];
     if (!holds_only(new_bias, is_finite)) return false;
     if (!node.calls("Add") && !scale_weights(fused, scale_of(node, side, inputs))) return false;
     fused.inputs[kBias] = graph_.add_constant(new_bias);
-    replace_pair(*product, node, std::move(fused));
+    replace_by_product(node, std::move(fused));
     return true;
   }
 
@@ -90,44 +96,43 @@ class WeightFolder {
     return run_call(node, inputs)[0];
   }
 
-  // It refuses what would change the meaning of a NaN or an infinity, such as a scale of zero,
-  // or a weight that underflows to zero.
+  // It refuses what would change more than rounding: a scale of zero, which would hide an infinity,
+  // or a weight that overflows, or underflows and so loses its digits.
   bool scale_weights(Node& fused, const Tensor& scale) {
     const Tensor weights = graph_.constant(fused.inputs[kWeights]);
     if (!weights || fused.attribute("transposeB").flag() || !holds_only(scale, is_normal))
       return false;
     const int channels = fused.outputs[0].shape->back();
     const Tensor scaled =
-        apply<functor::Multiply>(weights.reshaped({weights.size() / channels, channels}), scale);
-    if (!holds_only(scaled, is_finite) || count_zeros(scaled) != count_zeros(weights)) return false;
+        evaluate("Multiply", weights.reshaped({weights.size() / channels, channels}), scale);
+    if (!keeps_digits(weights, scaled)) return false;
     fused.inputs[kWeights] = graph_.add_constant(scaled.reshaped(weights.shape()));
     return true;
   }
 
   // A window skips its padding, which equals a product with zeros if the weights are finite.
-  void fold_padding(Node& convolution) {
-    const bool is_candidate = is_product(graph_, convolution) &&
-                              convolution.attribute("pad").equals("valid") &&
-                              !convolution.attribute("dimRoundingMode").present();
-    const Node* pad = is_candidate ? sole_uses_.producer_of(convolution.inputs[kData]) : nullptr;
-    if (pad == nullptr || !pad->calls("PadV2") || pad->outputs[0] != convolution.inputs[kData] ||
-        pad->attribute("constantValue").number_or(0) != 0) {
-      return;
+  bool fold_padding(Node& convolution, const Node& pad) {
+    if (!is_product(graph_, convolution) || !convolution.attribute("pad").equals("valid") ||
+        convolution.attribute("dimRoundingMode").present() ||
+        pad.outputs[0] != convolution.inputs[kData] ||
+        pad.attribute("constantValue").number_or(0) != 0) {
+      return false;
     }
-    const Shape& from = *pad->inputs[0].shape;
-    const Shape& to = *pad->outputs[0].shape;
+    const Shape& from = *pad.inputs[0].shape;
+    const Shape& to = *pad.outputs[0].shape;
     const Tensor weights = graph_.constant(convolution.inputs[kWeights]);
-    if (from[0] != to[0] || from.back() != to.back() || graph_[pad->inputs[0]].size == 0 ||
+    if (from[0] != to[0] || from.back() != to.back() || graph_[pad.inputs[0]].size == 0 ||
         !weights || !holds_only(weights, is_finite)) {
-      return;
+      return false;
     }
-    const Attribute padding("pad", Attribute::Form::kList, pad->attribute("paddings").numbers());
+    const Attribute padding("pad", Attribute::Form::kList, pad.attribute("paddings").numbers());
     convolution = graph_.with_attributes(convolution, {padding});
-    convolution.inputs[kData] = pad->inputs[0];
+    convolution.inputs[kData] = pad.inputs[0];
+    return true;
   }
 
   Graph& graph_;
-  SoleUses sole_uses_;
+  Matcher matcher_;
 };
 
 }  // namespace

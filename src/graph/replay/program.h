@@ -6,6 +6,9 @@
 
 #include "graph/graph.h"
 #include "graph/passes.h"
+#include "graph/replay/undo_log.h"
+#include "graph/shared_constants.h"
+#include "ops/update.h"
 
 namespace wasmgrad::graph {
 
@@ -32,19 +35,40 @@ class Program {
   const Kernel* running_kernel() const { return running_; }
 
  private:
+  // An update kernel, which a program runs itself so that it can choose the outputs' buffers.
+  struct BoundUpdate {
+    const Update* update;
+    UpdateOperands operands;
+  };
+
+  static Graph optimized(Graph graph, Passes passes);
+  bool cannot_fail(int index) const;
   int find_commit_point() const;
   void run_node(int index);
+  Call prepare_call(const Node& node);
   void call_kernel(const Node& node);
+  bool can_write_part(int index) const;
+  void write_part(const Node& node);
+  void bind(int index);
+  std::byte* input_data(Operand input);
   void bind_chain(int index);
+  void bind_update(int index);
+  std::byte* bind_output(int index, int output, int overwritten);
+  void run_bound(int index) const;
+  bool is_last_owner(int index, int input) const;
   bool is_reusable(int index, int input) const;
   void release_dead_values(int index);
   void release_all() noexcept;
 
   Graph graph_;
+  SharedConstants shared_constants_;
   bool works_in_place_;
   std::vector<int> last_uses_;
-  // The nodes from here on are chains that may write over donated buffers.
-  int commit_point_;
+  // Of each node, its place in updates_, or kNone.
+  std::vector<int> update_indices_;
+  std::vector<BoundUpdate> updates_;
+  // The nodes from here on cannot fail, and may write over donated buffers.
+  int commit_point_ = 0;
   std::vector<Argument> arguments_;
   std::vector<Buffer*> results_;
 
@@ -52,6 +76,9 @@ class Program {
   std::vector<BufferRef> buffers_;
   std::vector<uint8_t> is_donated_;
   Tensors call_inputs_;
+  // The float32 copies of the compact values that the bound chains and updates read.
+  Tensors widened_;
+  UndoLog undo_log_;
   const Kernel* running_ = nullptr;
 };
 

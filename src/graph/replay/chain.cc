@@ -1,4 +1,4 @@
-#include "graph/chain.h"
+#include "graph/replay/chain.h"
 
 #include <algorithm>
 #include <bit>
@@ -39,17 +39,14 @@ Chain::Chain(int size, std::span<const Input> inputs, std::vector<Step> steps)
     }
     registers_.push_back(input);
   }
-  for (uint8_t i = 0; Step& step : steps_) {
+  for (uint8_t i = 0; const Step& step : steps_) {
     for (int k = 0; k < step.argument_count; ++k) registers_[step.arguments[k]].last_reader = i;
-    for (int k = 0; k < step.result_count; ++k) {
-      step.arguments[step.argument_count + k] = registers_.size();
-      if (step.is_output) outputs_.push_back(registers_.size());
-      registers_.push_back(
-          {.place = step.is_output ? Place::kTensor : Place::kTemporary,
-           .element_bytes = static_cast<uint8_t>(element_bytes(step.function.output)),
-           .writer = i,
-           .last_reader = i});
-    }
+    if (step.is_output) outputs_.push_back(registers_.size());
+    registers_.push_back(
+        {.place = step.is_output ? Place::kTensor : Place::kTemporary,
+         .element_bytes = static_cast<uint8_t>(element_bytes(step.function.output)),
+         .writer = i,
+         .last_reader = i});
     cycles_per_block_ += step.function.cycles;
     ++i;
   }
@@ -105,7 +102,7 @@ class Chain::Runner {
       streams_[i] = {workspace_.data() + own.slot * slot_bytes(chain.chunk_),
                      kBlock * own.element_bytes};
       if (own.place == Place::kScalar) {
-        blocks_[i].fill(pattern_of(own.data, own.element_bytes));
+        blocks_[i].fill(pattern_of(own.data, own.element_bytes).vector());
         streams_[i] = {block(i), 0};
       }
       expanded_from_[i++] = -1;
@@ -141,12 +138,11 @@ class Chain::Runner {
   }
 
   void run_steps(int blocks) const {
-    for (const Step& step : chain_.steps_) {
-      std::array<Stream, kMaxStreams> streams;
-      const int count = step.argument_count + step.result_count;
+    for (int result = chain_.input_count_; const Step& step : chain_.steps_) {
+      std::array<Stream, kMaxArguments> streams;
 #pragma clang loop unroll(disable)
-      for (int k = 0; k < count; ++k) streams[k] = streams_[step.arguments[k]];
-      step.function.loop(streams.data(), streams[step.argument_count].target(), blocks);
+      for (int k = 0; k < step.argument_count; ++k) streams[k] = streams_[step.arguments[k]];
+      step.function.loop(streams.data(), streams_[result++].target(), blocks);
     }
   }
 

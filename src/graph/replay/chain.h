@@ -15,7 +15,7 @@ class Chain {
  public:
   static constexpr int kMaxSteps = 32;
   static constexpr int kMaxInputs = 32;
-  static constexpr int kMaxStreams = 16;
+  static constexpr int kMaxArguments = 4;
   static constexpr int kMaxElementBytes = 4;
 
   // An input is read at `strides` over `extents`, or whole if `strides` is null.
@@ -25,15 +25,12 @@ class Chain {
     const Dims* strides;
   };
 
-  // The inputs are numbered first, and then the results of the steps. A step may have several
-  // results, so its loop also gets a stream for each, after those of its arguments.
+  // The inputs are numbered first, and then the results of the steps.
   struct Step {
-    const char* name;
     MapFunction function;
     int argument_count;
-    std::array<uint8_t, kMaxStreams> arguments;
+    std::array<uint8_t, kMaxArguments> arguments;
     bool is_output;
-    int result_count = 1;
   };
 
   Chain(int size, std::span<const Input> inputs, std::vector<Step> steps);
@@ -63,7 +60,7 @@ class Chain {
     Place place;
     uint8_t element_bytes;
     uint8_t slot;
-    // Two steps. Only a result has a writer.
+    // The step that writes this register, and the last that reads it.
     uint8_t writer;
     uint8_t last_reader;
     // After how many elements a broadcast input repeats.
