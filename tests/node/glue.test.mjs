@@ -76,10 +76,9 @@ describe('a typed array serves as a shape', () => {
 describe("a kernel's error reaches the caller", () => {
   const fail = () => tf.tidy(() => tf.sum(tf.ones([2, 2]), 3));
 
-  it('under tf.profile', async (t) => {
-    // After an error, tfjs leaves profiling on until the next profile ends.
-    t.after(() => tf.profile(() => {}));
+  it('under tf.profile', async () => {
     await assert.rejects(tf.profile(fail), /axis 3/);
+    assert.equal(tf.engine().state.profiling, false);
   });
 
   it('under tf.time', () => assert.rejects(tf.time(fail), /axis 3/));

@@ -37,21 +37,11 @@ function refuseMemories(t, refuses) {
 
 describe('the public API', () => {
   it('is these exports, and the version is that of package.json', () => {
-    assert.deepEqual(Object.keys(wasmgrad).sort(), [
-      'backendInfo',
-      'checkpoint',
-      'getThreadsCount',
-      'jacobian',
-      'jit',
-      'jvp',
-      'random',
-      'setMemoryLimit',
-      'setThreadsCount',
-      'setWasmPaths',
-      'stopGradient',
-      'trainable',
-      'version',
-    ]);
+    const names = `adamw argsort backendInfo checkpoint getThreadsCount jacobian jit jvp kerasFile linalg
+      loadCheckpoint loadSafetensors nn quantize random safetensorsMetadata saveCheckpoint
+      saveSafetensors schedules setMemoryLimit setThreadsCount setWasmPaths sort stopGradient
+      streamSafetensors trainable variableGradsWithMetrics version`;
+    assert.deepEqual(Object.keys(wasmgrad).sort(), names.split(/\s+/));
     assert.equal(wasmgrad.version, JSON.parse(fs.readFileSync(`${root}/package.json`)).version);
   });
 
@@ -69,8 +59,17 @@ describe('the public API', () => {
 
   it('describes a backend that is not running', () => {
     stop();
-    const idle = {variant: undefined, threads: 0, heapBytes: 0, maxHeapBytes: 0, fallbacks: {}};
-    assert.deepEqual(wasmgrad.backendInfo(), idle);
+    const idle = {
+      variant: undefined,
+      tile: undefined,
+      threads: 0,
+      heapBytes: 0,
+      maxHeapBytes: 0,
+      fallbacks: {},
+    };
+    const {patches, ...info} = wasmgrad.backendInfo();
+    assert.deepEqual(info, idle);
+    assert.ok(patches.includes('backward-pass'));
     assert.throws(() => wasmgrad.getThreadsCount(), /after await tf\.setBackend/);
   });
 
@@ -129,7 +128,7 @@ it('a second copy of the package, as after a hot reload, controls the running ba
       return copy;
     };
     const [first, second] = [await load(), await load()];
-    const negate = second.jit(tf.neg);
+    const negate = second.jit(tf.neg, {pure: true});
     for (let i = 0; i < 3; i++) negate(tf.ones([2]));
     const program = second.jit.explain(negate);
     second.setMemoryLimit(2 ** 20);

@@ -1,13 +1,13 @@
 // The memory limit, the caches, the figures of tf.memory(), and a heap that stays flat.
 import assert from 'node:assert/strict';
 import {createRequire} from 'node:module';
-import {afterEach, describe, it} from 'node:test';
+import {afterEach, before, describe, it} from 'node:test';
 
 import {createPredictor, createTrainer} from '../../scripts/lib/networks.mjs';
 import {peakBytes} from '../../scripts/lib/peak-bytes.mjs';
 import {range} from '../support/arrays.mjs';
 import {tf, wasmgrad} from '../support/backend.mjs';
-import {withoutLeaks} from '../support/tensors.mjs';
+import {withinBytes, withoutLeaks} from '../support/tensors.mjs';
 
 const MiB = 2 ** 20;
 /** More than the header and padding of one tensor. */
@@ -153,6 +153,9 @@ describe('setMemoryLimit', () => {
 });
 
 describe('the caches', () => {
+  // The programs of earlier steps go only when the packed weights have not made enough room.
+  before(() => assert.throws(() => withinBytes(0, () => tf.ones([MiB])), /out of memory/));
+
   it('are dropped before an allocation fails', () => {
     withoutLeaks(() => {
       const {multiply} = cachedWeights(1024, 1024);
@@ -190,14 +193,34 @@ describe('the caches', () => {
     });
   });
 
-  it('are not used by a product with few rows', () => {
-    withoutLeaks(() => {
-      const [x, weights, before] = [tf.ones([4, 512]), tf.ones([512, 512]), inCaches()];
-      for (const transposed of [false, false, true, true]) {
-        assert.deepEqual(onlyValue(tf.matMul(x, weights, false, transposed)), [512]);
-      }
-      assert.equal(inCaches(), before);
-    });
+  it('serve a product of few rows only if its weights are small, and never a single row', () => {
+    const isCached = (rows, size, transposed) =>
+      tf.tidy(() => {
+        const [x, weights, before] = [tf.ones([rows, size]), tf.ones([size, size]), inCaches()];
+        const multiply = () => onlyValue(tf.matMul(x, weights, false, transposed));
+        assert.deepEqual([multiply(), multiply()], [[size], [size]]);
+        return inCaches() > before;
+      });
+    assert.deepEqual(
+      [isCached(4, 512), isCached(4, 1024), isCached(1, 512), isCached(4, 512, true)],
+      [true, false, false, false],
+    );
+  });
+
+  it("keep XNNPACK's form of a filter, for the layers that it runs", () => {
+    const cachedFor = (outputs) =>
+      tf.tidy(() => {
+        const [x, filter, before] = [
+          tf.ones([1, 40, 40, 32]),
+          tf.ones([2, 2, 32, outputs]),
+          inCaches(),
+        ];
+        range(2).forEach(() =>
+          assert.deepEqual(onlyValue(tf.conv2d(x, filter, 1, 'valid')), [128]),
+        );
+        return inCaches() > before;
+      });
+    assert.deepEqual([4, 5, 7, 8].map(cachedFor), [false, true, true, false]);
   });
 
   it('stay empty in a training step, and serve both passes of a recurrent one', () => {

@@ -57,7 +57,7 @@ function watchWorkers(t) {
 
 describe('results on threads', () => {
   it('are the same bits for every thread count', async (t) => {
-    const ops = Object.entries(largeOps(tf));
+    const ops = Object.entries(largeOps(tf, wasmgrad));
     const results = [];
     for (const threads of [1, 2, 3, 7]) {
       assert.equal((await start(t, {threads})).threads, threads);

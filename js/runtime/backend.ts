@@ -1,62 +1,67 @@
 // The KernelBackend: keeps tfjs's reference counts, and moves values in and out of the heap.
-import {engine, env, KernelBackend, util} from '@tensorflow/tfjs-core';
+import {engine, KernelBackend, util} from '@tensorflow/tfjs-core';
 import type {
   backend_util,
   BackendTimingInfo,
   DataType,
   MemoryInfo,
   TensorInfo,
+  Variable,
 } from '@tensorflow/tfjs-core';
 
+import {isCompact, readCompact} from './compact.js';
 import {ENGINE} from './engine.js';
+import type {KernelCall} from './engine.js';
+import {flag} from './flags.js';
 import {checkLimits} from './limits.js';
-import {checked} from './module.js';
+import {checked, isOutOfMemory} from './module.js';
 import type {Pointer, WasmModule} from './module.js';
-import {Storage} from './storage.js';
+import {PENDING, Storage} from './storage.js';
 
 export type {Storage};
 
 type Values = backend_util.BackendValues;
 
-// An earlier release fused elementwise kernels by this flag. It is accepted, and has no effect.
-env().registerFlag('WASMGRAD_FUSION_THRESHOLD', () => 16384);
-
-/** Whether 3×3 convolutions may use Winograd's method: see docs/accuracy.md. */
-const WINOGRAD_FLAG = 'WASMGRAD_WINOGRAD';
-env().registerFlag(
-  WINOGRAD_FLAG,
-  () => true,
-  (enabled) => {
-    for (const backend of Object.values(engine().registry)) {
-      if (backend instanceof WasmgradBackend) backend.module.exports.enable_winograd(!!enabled);
-    }
-  },
-);
-
 export interface WasmgradMemoryInfo extends MemoryInfo {
   unreliable: boolean;
   /** Bytes of the heap that hold tensors and the thread pool. */
   heapBytesInUse: number;
-  /** Bytes of the heap that hold packed weights, which are dropped when memory runs short. */
+  /** Bytes of the heap that hold packed weights and deferred programs, which are dropped when memory runs short. */
   heapBytesInCaches: number;
   heapBytes: number;
 }
 
-/** Hears what happens to tensors while jit records. */
-export interface Observer {
-  onUpload(storage: Storage): void;
-  onRead(storage: Storage, values: ArrayLike<unknown>): void;
-  /** `attributes` is the part of the request that holds them. */
-  onKernel(
-    id: number,
-    inputs: (TensorInfo | null | undefined)[],
-    attributes: Float64Array,
-    outputs: TensorInfo[],
-  ): void;
+/** Hears what happens to tensors while kernels may be deferred: see js/jit/deferral.ts. */
+export interface Tracer {
+  /** Whether it may hold on to the data that kernels read. */
+  readonly isDeferring: boolean;
+  /** Returns the outputs of a call that it defers. Otherwise the operands now have their data. */
+  defer(request: Request, operands: readonly (Storage | undefined)[]): TensorInfo[] | undefined;
+  onCreate(storage: Storage): void;
+  /** Afterwards the storage has its data. */
+  onRead(storage: Storage): void;
+  /** It is called before the assignment. */
+  onAssign(variable: Variable): void;
+  /** Runs the waiting kernels. Returns whether there were any. */
+  flush(): boolean;
+}
+
+/** A kernel call without its buffers, in the form that wasm/abi.cc describes. */
+export interface Request {
+  readonly kernel: number;
+  readonly words: Float64Array;
+  readonly length: number;
 }
 
 export class WasmgradBackend extends KernelBackend {
-  observer: Observer | undefined;
+  /** Frees what the layers above keep only for speed. Returns whether there was anything. */
+  static freeCaches = (): boolean => false;
+
+  tracer: Tracer | undefined;
+  /** Of the programs that no user holds. They count as a cache. */
+  programBytes = 0;
+  /** While a checkpoint runs, hears of each call of our kernels, and of its outputs' dataIds. */
+  onCall: ((call: KernelCall, outputs: object[]) => void) | undefined;
   private readonly adopted = new WeakMap<object, Storage>();
   /** Every storage that is not yet freed, each at its `index`. */
   private readonly live: Storage[] = [];
@@ -66,7 +71,7 @@ export class WasmgradBackend extends KernelBackend {
   constructor(module: WasmModule, onDispose?: () => void) {
     super();
     this.running = {module, onDispose};
-    module.exports.enable_winograd(env().getBool(WINOGRAD_FLAG));
+    module.exports.enable_winograd(flag('WASMGRAD_WINOGRAD'));
   }
 
   get isRunning(): boolean {
@@ -84,15 +89,31 @@ export class WasmgradBackend extends KernelBackend {
   }
 
   /** Another storage on the same buffer. */
-  share({dtype, size, buffer}: Storage): Storage {
-    this.module.exports.retain_buffer(buffer);
-    return this.hold(dtype, size, buffer);
+  share({dtype, size, computedBuffer}: Storage): Storage {
+    this.module.exports.retain_buffer(computedBuffer);
+    return this.hold(dtype, size, computedBuffer);
   }
 
-  /** Changes the values of every tensor on this storage. It takes over the caller's reference. */
-  replaceBuffer(storage: Storage, buffer: Pointer): void {
-    this.module.exports.release_buffer(storage.buffer);
-    storage.buffer = buffer;
+  /** Gives a variable new data, and takes over the caller's reference to the buffer. */
+  assign(variable: Variable, buffer: Pointer): void {
+    const storage = this.storage(variable.dataId);
+    if (storage.refCount === 1) {
+      // No other tensor shares the storage, so the engine need not hear of the change.
+      this.release(storage);
+      storage.buffer = buffer;
+      storage.scalar = null;
+      return;
+    }
+    const {dtype, shape, size} = variable;
+    const dataId = this.hold(dtype, size, buffer);
+    const value = ENGINE.makeTensorFromTensorInfo({dataId, dtype, shape}, this);
+    variable.assign(value);
+    value.dispose();
+  }
+
+  /** Whether a call that has thrown this may fit now, since memory has been freed for it. */
+  makeRoom(error: unknown): boolean {
+    return isOutOfMemory(error) && (WasmgradBackend.freeCaches() || Boolean(this.tracer?.flush()));
   }
 
   holdStrings(strings: readonly Uint8Array[]): Storage {
@@ -136,7 +157,7 @@ export class WasmgradBackend extends KernelBackend {
     } else {
       view.set(numbers);
     }
-    this.observer?.onUpload(storage);
+    if (length === 1) storage.scalar = view[0];
     return storage;
   }
 
@@ -154,9 +175,8 @@ export class WasmgradBackend extends KernelBackend {
 
   override readSync(dataId: object): Values {
     const storage = this.storage(dataId);
-    const values = (storage.values ?? storage.strings)?.slice() ?? this.copyOut(storage);
-    this.observer?.onRead(storage, values);
-    return values;
+    this.tracer?.onRead(storage);
+    return (storage.values ?? storage.strings)?.slice() ?? this.copyOut(storage);
   }
 
   override read(dataId: object): Promise<Values> {
@@ -176,7 +196,7 @@ export class WasmgradBackend extends KernelBackend {
     if (!storage) return true;
     if (--storage.refCount > 0 && !force) return false;
     this.untrack(storage);
-    this.running?.module.exports.release_buffer(storage.buffer);
+    this.release(storage);
     return true;
   }
 
@@ -186,7 +206,7 @@ export class WasmgradBackend extends KernelBackend {
 
   override memory(): WasmgradMemoryInfo {
     const {exports, heap} = this.module;
-    const heapBytesInCaches = exports.cached_bytes();
+    const heapBytesInCaches = exports.cached_bytes() + this.programBytes;
     // The engine fills in the counts of tensors.
     return {
       unreliable: false,
@@ -198,8 +218,10 @@ export class WasmgradBackend extends KernelBackend {
 
   /** An error in `f` must be thrown at once, because tfjs's profiler does not await the result. */
   override time(f: () => void): Promise<BackendTimingInfo> {
+    this.tracer?.flush();
     const start = util.now();
     f();
+    this.tracer?.flush();
     // Browsers coarsen their clocks, but tfjs expects a positive time.
     return Promise.resolve({kernelMs: Math.max(util.now() - start, 1e-6)});
   }
@@ -212,13 +234,21 @@ export class WasmgradBackend extends KernelBackend {
   override dispose(): void {
     if (!this.running) return;
     this.running.onDispose?.();
-    for (const storage of this.live.splice(0)) storage.values ??= this.readSync(storage);
+    this.tracer?.flush();
+    for (const storage of this.live.splice(0)) {
+      if (storage.buffer !== PENDING) storage.values ??= this.readSync(storage);
+    }
     this.running = undefined;
   }
 
   private track(storage: Storage): Storage {
     storage.index = this.live.push(storage) - 1;
+    this.tracer?.onCreate(storage);
     return storage;
+  }
+
+  private release({buffer}: Storage): void {
+    if (buffer !== PENDING) this.running?.module.exports.release_buffer(buffer);
   }
 
   private untrack(storage: Storage): void {
@@ -247,21 +277,26 @@ export class WasmgradBackend extends KernelBackend {
   }
 
   private createBuffer(size: number, dtype: DataType): Pointer {
-    return checked(
-      this.module,
-      this.module.exports.create_buffer(size * util.bytesPerElement(dtype)),
-    );
+    const {module} = this;
+    try {
+      return checked(module, module.exports.create_buffer(size * util.bytesPerElement(dtype)));
+    } catch (error) {
+      if (this.makeRoom(error)) return this.createBuffer(size, dtype);
+      throw error;
+    }
   }
 
   /** Unlike slice, a typed array's constructor does not clear the copy first. */
   private copyOut(storage: Storage): Values {
+    const {computedBuffer: buffer, size} = storage;
+    if (isCompact(this.module, buffer)) return readCompact(this.module, buffer, size);
     const view = this.view(storage);
     return new (view.constructor as new (source: typeof view) => typeof view)(view);
   }
 
   /** Valid until the heap next grows. */
-  private view({buffer, dtype, size}: Storage): Float32Array | Int32Array | Uint8Array {
-    const start = this.module.exports.buffer_data(buffer) >>> 0;
+  private view({computedBuffer, dtype, size}: Storage): Float32Array | Int32Array | Uint8Array {
+    const start = this.module.exports.buffer_data(computedBuffer) >>> 0;
     const heap = this.module.heap.bytes.buffer;
     if (dtype === 'bool') return new Uint8Array(heap, start, size);
     if (dtype === 'int32' || dtype === 'string') return new Int32Array(heap, start, size);
@@ -273,4 +308,13 @@ export class WasmgradBackend extends KernelBackend {
 export function activeBackend(): WasmgradBackend | undefined {
   const backend = ENGINE.backendInstance;
   return backend instanceof WasmgradBackend ? backend : undefined;
+}
+
+/** Tells every running backend whether 3×3 convolutions may use Winograd's method. */
+export function followWinogradFlag(): void {
+  for (const backend of Object.values(ENGINE.registry)) {
+    if (backend instanceof WasmgradBackend) {
+      backend.module.exports.enable_winograd(flag('WASMGRAD_WINOGRAD'));
+    }
+  }
 }

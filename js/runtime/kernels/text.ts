@@ -23,7 +23,7 @@ function stringsOf(backend: WasmgradBackend, inputs: Inputs, name: string, rank?
   const storage = backend.storage(dataId);
   const {strings} = storage;
   if (!strings) throw new Error(`${name} must be string, but is ${dtype}`);
-  backend.observer?.onRead(storage, strings);
+  backend.tracer?.onRead(storage);
   if (rank !== undefined && shape.length !== rank) {
     throw new Error(`${name} must have rank ${rank}, but has shape [${shape.join()}]`);
   }

@@ -5,7 +5,7 @@ import type {WasmModule} from '../module.js';
 import {Pool} from '../threads/pool.js';
 import {loadBinary, loadBinarySync} from './binary.js';
 import type {Binary} from './binary.js';
-import {messageOf} from './failure.js';
+import {messageOf} from '../errors.js';
 import {WORKER_FILE} from './files.js';
 import type {Variant} from './files.js';
 import {dropRelaxedSimd, plannedVariant} from './plan.js';

@@ -1,8 +1,4 @@
-// Turns what can go wrong at start-up into a sentence.
-
-export function messageOf(error: unknown): string {
-  return String((error as Error | undefined)?.message ?? error);
-}
+// A time limit for the steps of start-up.
 
 /**
  * Rejects if the promise has not settled in time. The app may block the event loop for long, and no

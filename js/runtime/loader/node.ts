@@ -1,12 +1,13 @@
-// Node, on its main thread or in a worker. The bundle is CommonJS, and lies beside the binaries.
+// Node, on its main thread or in a worker. The bundle lies beside the binaries.
 import {existsSync, readFileSync} from 'node:fs';
 import {readFile} from 'node:fs/promises';
 import {availableParallelism} from 'node:os';
 import {dirname, join, resolve} from 'node:path';
+import {fileURLToPath} from 'node:url';
 import {Worker} from 'node:worker_threads';
 
 import {checkedWasm, compileUrl} from './compile.js';
-import {messageOf} from './failure.js';
+import {messageOf} from '../errors.js';
 import type {Platform, Spawn} from './platform.js';
 
 const isRemote = (place: string): boolean => /^(https?|data):/.test(place);
@@ -19,9 +20,23 @@ const mayReadEnvironment = !process.versions.deno;
 const inNextServer = mayReadEnvironment && Boolean(process.env.NEXT_RUNTIME);
 const inJest = mayReadEnvironment && Boolean(process.env.JEST_WORKER_ID);
 
+/** An app's bundle may be an ES module, which has no __dirname. A stack trace names its file too. */
+function ownFolder(): string {
+  if (typeof __dirname === 'string') return __dirname;
+  // eslint-disable-next-line @typescript-eslint/unbound-method
+  const {prepareStackTrace, stackTraceLimit} = Error;
+  try {
+    Error.stackTraceLimit = 1;
+    Error.prepareStackTrace = (_, [site]) => site.getFileName();
+    return dirname(fileURLToPath(new Error().stack!));
+  } finally {
+    Object.assign(Error, {prepareStackTrace, stackTraceLimit});
+  }
+}
+
 /** Next.js bundles this code for its server, and leaves the package's other files behind. */
 function packageFile(name: string): string {
-  const beside = join(__dirname, name);
+  const beside = join(ownFolder(), name);
   if (!inNextServer) return beside;
   for (let folder = process.cwd(); !existsSync(beside); folder = dirname(folder)) {
     const installed = join(folder, 'node_modules/tfjs-backend-wasmgrad/dist', name);

@@ -10,44 +10,19 @@ import {
 } from '@tensorflow/tfjs-core';
 import type {KernelConfig} from '@tensorflow/tfjs-core';
 
-import {overriddenKernels} from './autodiff/registry.js';
 import {WasmgradBackend} from './backend.js';
-import {FEATURES} from './features.js';
-import {FINGERPRINT} from './generated/manifest.js';
+import {FINGERPRINT, MAX_THREADS} from './generated/manifest.js';
 import {registerKernels} from './kernels/index.js';
-import {messageOf} from './loader/failure.js';
+import {messageOf} from './errors.js';
 import {requireFeatures} from './loader/features.js';
-import type {Variant} from './loader/files.js';
 import {makePlan} from './loader/plan.js';
-import type {Fallbacks, Settings} from './loader/plan.js';
+import type {Settings} from './loader/plan.js';
 import {startRuntime, startRuntimeSync} from './loader/start.js';
 import type {Runtime} from './loader/start.js';
-import {gradientFallback} from './patches.js';
-
-/** kMaxThreads in wasm/thread_pool.cc. */
-const MAX_THREADS = 64;
 
 /** The key under which a registered factory holds its launcher, for other copies of this build. */
 const LAUNCHER = Symbol.for(`tfjs-backend-wasmgrad ${FINGERPRINT}`);
 type Factory = (() => unknown) & {[LAUNCHER]?: Launcher};
-
-export interface BackendInfo {
-  /** The binary that runs. Undefined, like the numbers 0, while the backend is not running. */
-  variant: Variant | undefined;
-  threads: number;
-  heapBytes: number;
-  /** How far the heap can grow. */
-  maxHeapBytes: number;
-  /** Empty if the backend has all that it wanted. */
-  fallbacks: Fallbacks;
-  /**
-   * The kernels whose gradient comes from `tf.registerGradient` instead of this package, if any.
-   * A custom build of tfjs puts its stock gradients here: see the flag WASMGRAD_FORCE_GRADIENTS.
-   */
-  overriddenGradients?: string[];
-  /** Why the last start-up failed. tfjs itself only logs that, and resolves setBackend to false. */
-  error?: string;
-}
 
 export function checkedThreadCount(count: number): number {
   if (Number.isInteger(count) && count >= 1 && count <= MAX_THREADS) return count;
@@ -68,22 +43,17 @@ function disposeIfDropped(backend: WasmgradBackend): void {
   }
 }
 
-/** The launcher of the backend `wasmgrad`, whose priority is above cpu's and below WebGL's. */
-export function mainLauncher(): Launcher {
-  return Launcher.register('wasmgrad', 1.5);
-}
-
 export class Launcher {
-  /** A second evaluation of the package exports the first one's, which know this backend. */
-  readonly features = FEATURES;
   readonly settings: Settings = {places: {}};
   /** Set this, under Node only, to make the backend ready as soon as tfjs asks for it. */
   startsSynchronously = false;
-  private memoryLimit = Infinity;
+  /** Why the last start-up failed. */
+  error: string | undefined;
+  /** In bytes. Change it with setMemoryLimit. */
+  memoryLimit = Infinity;
   private starting: Promise<WasmgradBackend> | undefined;
   /** More than one only if an app registers the factory under a second name. */
   private readonly running = new Set<Runtime>();
-  private error: string | undefined;
   private ownIdentity: KernelConfig | undefined;
 
   /**
@@ -119,9 +89,17 @@ export class Launcher {
     this.settings[key] = value;
   }
 
+  /** Undefined while the backend is not running. */
+  get runtime(): Runtime | undefined {
+    return [...this.running].pop();
+  }
+
+  get threads(): number {
+    return this.runtime ? (this.runtime.pool?.threads ?? 1) : 0;
+  }
+
   getThreadsCount(): number {
-    const {threads} = this.info();
-    if (threads > 0) return threads;
+    if (this.threads > 0) return this.threads;
     throw new Error(`The thread count is known after await tf.setBackend('${this.name}')`);
   }
 
@@ -131,21 +109,6 @@ export class Launcher {
     }
     this.memoryLimit = bytes;
     for (const {module} of this.running) module.exports.limit_memory(bytes);
-  }
-
-  info(): BackendInfo {
-    const runtime = [...this.running].pop();
-    const reasons = Object.entries({...runtime?.fallbacks, gradients: gradientFallback()});
-    const overriddenGradients = overriddenKernels();
-    return {
-      variant: runtime?.variant,
-      threads: runtime ? (runtime.pool?.threads ?? 1) : 0,
-      heapBytes: runtime?.module.heap.bytes.length ?? 0,
-      maxHeapBytes: runtime?.maxHeapBytes ?? 0,
-      fallbacks: Object.fromEntries(reasons.filter(([, reason]) => reason)),
-      ...(overriddenGradients.length > 0 && {overriddenGradients}),
-      ...(this.error && {error: this.error}),
-    };
   }
 
   /** If two packages register one name, tfjs mixes the first's factory with the last's kernels. */

@@ -1,7 +1,7 @@
 // All that differs between Node and browsers. Each bundle resolves '#platform' to node.ts or
 // browser.ts, so that neither holds code which the other's tools would trip over.
 import type {Assignment, Report} from '../threads/serve.js';
-import type {BinaryFile} from './files.js';
+import type {LocatedFile} from './files.js';
 
 export interface PoolWorker {
   postMessage(assignment: Assignment): void;
@@ -16,8 +16,8 @@ export interface Platform {
   availableCores(): number;
   /** Why workers cannot share a memory here, if they cannot. */
   whyNoThreads(): string | undefined;
-  /** The full URL or path of a binary: the place that the user gave, or else the package's own. */
-  locate(file: BinaryFile, given: string | undefined): string;
+  /** The full URL or path of a file: the place that the user gave, or else the package's own. */
+  locate(file: LocatedFile, given: string | undefined): string;
   /** What to do about a missing binary, if this host has a better remedy than setWasmPaths. */
   readonly adviceForMissingFile?: string;
   compile(location: string): Promise<WebAssembly.Module>;

@@ -1,8 +1,8 @@
 // Chooses the best binary that can run here, and notes why whenever it settles for less.
-import {env} from '@tensorflow/tfjs-core';
 import {platform} from '#platform';
 
-import {messageOf} from './failure.js';
+import {messageOf} from '../errors.js';
+import {flag} from '../flags.js';
 import {BUILT, hasRelaxedSimd} from './features.js';
 import {binaryFile, variantOf} from './files.js';
 import type {Places, Variant} from './files.js';
@@ -12,9 +12,6 @@ import type {Reservation} from './memory.js';
 const MAX_DEFAULT_THREADS = 4;
 const NOT_BUILT = 'this quick build has no binary for it';
 const NOT_GIVEN = 'setWasmPaths was given no compiled module for it';
-
-const RELAXED_FLAG = 'WASMGRAD_RELAXED_SIMD';
-env().registerFlag(RELAXED_FLAG, () => true);
 
 /** The reason for each thing that the backend goes without. */
 export interface Fallbacks {
@@ -44,7 +41,7 @@ export interface Plan {
 }
 
 function whyNoRelaxedSimd(): string | undefined {
-  if (!env().getBool(RELAXED_FLAG)) return `the flag ${RELAXED_FLAG} is false`;
+  if (!flag('WASMGRAD_RELAXED_SIMD')) return 'the flag WASMGRAD_RELAXED_SIMD is false';
   if (!hasRelaxedSimd()) return 'this engine has no relaxed SIMD';
   return BUILT.relaxed ? undefined : NOT_BUILT;
 }

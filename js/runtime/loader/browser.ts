@@ -5,18 +5,19 @@
 import type {Report} from '../threads/serve.js';
 import {compileUrl} from './compile.js';
 import {WORKER_FILE} from './files.js';
-import type {BinaryFile} from './files.js';
+import type {LocatedFile} from './files.js';
 import type {Platform, Spawn} from './platform.js';
 
 /** The worker's script, from scripts/lib/bundle.mjs. As a string it survives any minifier. */
 declare const WASMGRAD_WORKER_SOURCE: string;
 
-const MODULE_URLS: Record<BinaryFile, () => URL> = {
+const MODULE_URLS: Record<LocatedFile, () => URL> = {
   'wasmgrad-simd.wasm': () => new URL('./wasmgrad-simd.wasm', import.meta.url),
   'wasmgrad-relaxed.wasm': () => new URL('./wasmgrad-relaxed.wasm', import.meta.url),
   'wasmgrad-simd-threads.wasm': () => new URL('./wasmgrad-simd-threads.wasm', import.meta.url),
   'wasmgrad-relaxed-threads.wasm': () =>
     new URL('./wasmgrad-relaxed-threads.wasm', import.meta.url),
+  'wasmgrad-keras.js': () => new URL('./wasmgrad-keras.js', import.meta.url),
 };
 
 /** The URL of a classic script, which has no import.meta. After importScripts, only a stack has it. */
@@ -29,7 +30,7 @@ const absolute = (place: string): URL =>
 
 const besideScript = (file: string): URL => (scriptUrl ? new URL(file, scriptUrl) : absolute(file));
 
-function moduleUrl(file: BinaryFile): URL | undefined {
+function moduleUrl(file: LocatedFile): URL | undefined {
   try {
     return MODULE_URLS[file]();
   } catch {

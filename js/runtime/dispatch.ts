@@ -21,6 +21,11 @@ let keyedBackend: string | undefined;
 export function directKernel(name: string): KernelConfig | undefined {
   const {DEBUG, IS_TEST} = ENGINE.ENV.getFlags();
   if (!activeBackend() || ENGINE.state.profiling || DEBUG !== false || IS_TEST !== false) return;
+  return registeredKernel(name);
+}
+
+/** Of the active backend. */
+export function registeredKernel(name: string): KernelConfig | undefined {
   if (keyedBackend !== ENGINE.backendName) keys.clear();
   keyedBackend = ENGINE.backendName;
   let key = keys.get(name);

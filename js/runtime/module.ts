@@ -9,11 +9,14 @@ export interface Exports {
   last_error(): Pointer;
   last_error_is_verbatim(): number;
   reserve_request(words: number): Pointer;
-  run_kernel(id: number): Pointer;
+  run_kernel(id: number, donated: number, isDry: boolean): Pointer;
   finish_large_call(): void;
   enable_winograd(enabled: boolean): void;
+  tile_name(): Pointer;
   create_buffer(bytes: number): Pointer;
+  /** Null if the buffer is compact: see compact.ts. */
   buffer_data(buffer: Pointer): Pointer;
+  widen_part(buffer: Pointer, first: number, count: number): Pointer;
   retain_buffer(buffer: Pointer): void;
   release_buffer(buffer: Pointer): void;
   allocated_bytes(): number;
@@ -61,8 +64,8 @@ export class Heap {
       pool: {
         sleep_while: (word: Pointer, value: number) =>
           Atomics.wait(new Int32Array(this.memory.buffer, word >>> 0, 1), 0, value),
-        now_ms: () => performance.now(),
       },
+      clock: {now_ms: () => performance.now()},
     };
   }
 }
@@ -74,6 +77,8 @@ export interface WasmModule {
 
 /** The errors whose messages tfjs's specs compare whole, so that nothing may be added to them. */
 const verbatimErrors = new WeakSet<Error>();
+
+const namedErrors = new WeakSet<Error>();
 
 /** The text that starts at an address, and ends with a zero. */
 export function readText({heap: {bytes}}: WasmModule, start: Pointer): string {
@@ -88,9 +93,14 @@ export function checked(module: WasmModule, pointer: Pointer): Pointer {
   throw error;
 }
 
-/** Adds the kernel's name to an error, and returns the error. */
+export function isOutOfMemory(error: unknown): boolean {
+  return error instanceof Error && error.message.includes('out of memory');
+}
+
+/** Adds the kernel's name to an error, and returns the error. A deferred kernel's has one already. */
 export function nameKernelIn(error: unknown, kernelName: string): unknown {
-  if (!(error instanceof Error)) return error;
+  if (!(error instanceof Error) || namedErrors.has(error)) return error;
+  namedErrors.add(error);
   if (verbatimErrors.has(error)) error.name = kernelName;
   else error.message = `${kernelName}: ${error.message}`;
   return error;

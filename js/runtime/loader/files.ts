@@ -1,15 +1,19 @@
-// The files that start-up loads, and the places that a user may give for them.
+// The files that the package loads at run time, and the places that a user may give for them.
 
 export type Variant = 'simd' | 'relaxed' | 'simd-threads' | 'relaxed-threads';
 export type BinaryFile = `wasmgrad-${Variant}.wasm`;
 
 export const WORKER_FILE = 'wasmgrad-worker.js';
+export const READER_FILE = 'wasmgrad-keras.js';
+/** The files whose place a platform can tell. */
+export type LocatedFile = BinaryFile | typeof READER_FILE;
 export const FILES = [
   'wasmgrad-simd.wasm',
   'wasmgrad-relaxed.wasm',
   'wasmgrad-simd-threads.wasm',
   'wasmgrad-relaxed-threads.wasm',
   WORKER_FILE,
+  READER_FILE,
 ] as const;
 export type PackageFile = (typeof FILES)[number];
 
@@ -23,7 +27,8 @@ export type WasmPaths =
 
 /** What setWasmPaths was given, file by file. */
 export type Places = Partial<
-  Record<BinaryFile, string | WebAssembly.Module> & Record<typeof WORKER_FILE, string>
+  Record<BinaryFile, string | WebAssembly.Module> &
+    Record<typeof WORKER_FILE | typeof READER_FILE, string>
 >;
 
 export function isPackageFile(name: string): name is PackageFile {

@@ -1,5 +1,5 @@
 // Creates the memory that a binary imports.
-import {messageOf} from './failure.js';
+import {messageOf} from '../errors.js';
 
 const PAGE_BYTES = 65536;
 /** INITIAL_MEMORY in wasm/modules.cmake. */

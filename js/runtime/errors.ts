@@ -1,0 +1,4 @@
+/** The text of anything that was thrown. */
+export function messageOf(error: unknown): string {
+  return String((error as Error | undefined)?.message ?? error);
+}
