@@ -1,7 +1,7 @@
 // More tensors on the same data, at a fraction of a kernel's cost.
 import {Tensor} from '@tensorflow/tfjs-core';
 
-import {ENGINE} from '../engine.js';
+import {ENGINE} from '../runtime/engine.js';
 
 /** A tensor in the current scope. The tape sees no connection between it and x. */
 export function alias(x: Tensor, shape = x.shape, id = ENGINE.nextTensorId()): Tensor {

@@ -1,12 +1,14 @@
 // The backward pass: walks the tape from the outputs to the inputs, and frees as it goes.
-import {getBackend, setBackend, util} from '@tensorflow/tfjs-core';
+import {getBackend, util} from '@tensorflow/tfjs-core';
 import type {Tensor} from '@tensorflow/tfjs-core';
 
-import {ENGINE} from '../engine.js';
+import {ENGINE, selectBackend} from '../runtime/engine.js';
 import {alias} from './alias.js';
+import {guardedGradients} from './reads.js';
 import {isDifferentiable, kernel, zeros} from './rule.js';
+import {evict, restore} from './segment.js';
 import {GradientSum} from './sum.js';
-import {recordingTape, releaseSaved} from './tape.js';
+import {recordingTape, releaseSaved, withTape} from './tape.js';
 import type {TapeNode} from './tape.js';
 import type {Vjp} from './vjp.js';
 
@@ -92,17 +94,16 @@ export class BackwardPass {
       return ENGINE.tidy('backward', () => {
         this.ys.forEach((y, i) => this.sumOf(y).add(asGradientOf(y, dys[i])));
         for (const step of this.steps) {
-          // An op's gradient runs where the op ran. A started backend is selected at once.
-          if (step.node.backendName !== getBackend()) void setBackend(step.node.backendName);
           ENGINE.tidy(() => this.runStep(step));
           if (isLastUse) releaseSaved(step.node);
+          else evict(step.node.saved);
         }
         return this.xs.map((x) => (this.isConnected(x) ? this.resultFor(x) : undefined));
       });
     } finally {
       for (const sum of this.sums.values()) sum.dispose();
       this.sums.clear();
-      if (backendName !== getBackend()) void setBackend(backendName);
+      selectBackend(backendName);
     }
   }
 
@@ -117,10 +118,12 @@ export class BackwardPass {
   }
 
   private runStep(step: Step): void {
-    const {outputs} = step.node;
-    const isUsed = outputs.map(({id}) => this.sums.has(id));
-    if (!isUsed.includes(true)) return;
-    this.addInputGradients(step, isUsed);
+    const {outputs, saved, backendName} = step.node;
+    if (!outputs.some(({id}) => this.sums.has(id))) return;
+    if (saved.some((x) => x.isDisposed)) withTape(undefined, () => restore(saved));
+    // An op's gradient runs where the op ran.
+    selectBackend(backendName);
+    this.addInputGradients(step);
     for (const {id} of outputs) {
       if (this.xIds.has(id)) continue;
       this.sums.get(id)?.dispose();
@@ -128,19 +131,26 @@ export class BackwardPass {
     }
   }
 
-  private addInputGradients({node, vjp, wanted}: Step, isUsed: boolean[]): void {
+  private addInputGradients({node, vjp, wanted}: Step): void {
+    const isUsed = node.outputs.map(({id}) => this.sums.has(id));
     const dys = node.outputs.map((y) => this.totalOf(y));
-    const gradients = vjp.gradients(dys, wanted, isUsed);
+    const tape = recordingTape();
+    const gradients =
+      tape && !vjp.isRule
+        ? guardedGradients(tape, node, dys, () => vjp.gradients(dys, isUsed))
+        : vjp.gradients(dys, isUsed);
     for (const name of wanted) {
       if (!(name in gradients)) {
-        if (vjp.omitsZeros) continue;
+        if (vjp.isRule) continue;
         throw new Error(
           `Cannot backprop through input ${name}. Available gradients found: ${Object.keys(gradients).join()}.`,
         );
       }
       const x = node.inputs[name];
       const sum = this.sumOf(x);
-      if (vjp.select && sum.prefersSparse(dys[0])) {
+      if (vjp.rows) {
+        sum.addRows(dys[0], vjp.rows);
+      } else if (vjp.select && sum.prefersSparse(dys[0])) {
         sum.addSparse(dys[0], vjp.select);
       } else {
         const dx = gradients[name]();

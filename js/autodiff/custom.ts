@@ -1,19 +1,20 @@
 // The six ops that tfjs-core writes with customGrad. We run them as ordinary kernels instead, which
 // have gradients of any order. The engine calls such an op inside a scope that bears its name.
+import {cast} from '@tensorflow/tfjs-core';
 import type {Tensor} from '@tensorflow/tfjs-core';
 
-import {ENGINE} from '../engine.js';
-import type {CustomCall} from '../engine.js';
+import {ENGINE} from '../runtime/engine.js';
+import type {CustomCall} from '../runtime/engine.js';
 import {overridingGradient} from './registry.js';
-import {kernel} from './rule.js';
+import {kernel, kernelOutputs} from './rule.js';
 
 /** A fused op only calls its kernel, and reshapes the result. */
 const fused = (call: CustomCall): Tensor => call.forwardFunc(ENGINE.backend, () => undefined);
 
 /** tfjs's version loses large logits, and gives NaN for a class that is masked with -Infinity. */
 function softmaxCrossEntropy({inputs: {0: labels, 1: logits}}: CustomCall): Tensor {
-  const terms = kernel('MultiplyOrZero', {a: kernel('LogSoftmax', {logits}), b: labels});
-  return kernel('Neg', {x: kernel('Sum', {x: terms}, {axis: -1})});
+  const inputs = {logits: cast(logits, 'float32'), labels: cast(labels, 'float32')};
+  return kernelOutputs('CrossEntropy', inputs)[0];
 }
 
 const CUSTOM_OPS = new Map<string | undefined, (call: CustomCall) => Tensor>([

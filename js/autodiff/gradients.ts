@@ -1,21 +1,18 @@
 // Takes the place of `engine.gradients`, which is behind tf.grad, the optimizers and `fit`.
-import {env} from '@tensorflow/tfjs-core';
 import type {Tensor} from '@tensorflow/tfjs-core';
 
-import {activeBackend} from '../backend.js';
-import {ENGINE} from '../engine.js';
-import {isTensor} from '../tree.js';
+import {activeBackend} from '../runtime/backend.js';
+import {ENGINE} from '../runtime/engine.js';
+import {flag} from '../runtime/flags.js';
+import {isTensor} from '../runtime/tree.js';
 import {BackwardPass} from './backward.js';
 import {kernel} from './rule.js';
 import {recordingTape, Tape, withTape} from './tape.js';
 
-export const NATIVE_FLAG = 'WASMGRAD_NATIVE_GRADIENTS';
-env().registerFlag(NATIVE_FLAG, () => true);
-
 /** A nested gradient uses the same kind of tape as the one around it. */
 export function usesOwnPass(): boolean {
   if (ENGINE.isTapeOn()) return recordingTape() !== undefined;
-  return activeBackend() !== undefined && env().getBool(NATIVE_FLAG);
+  return activeBackend() !== undefined && flag('WASMGRAD_NATIVE_GRADIENTS');
 }
 
 /**
@@ -26,9 +23,11 @@ export function usingTape<T>(xs: readonly Tensor[], body: (tape: Tape, isOwn: bo
   const outer = recordingTape();
   const tape = outer ?? new Tape();
   for (const x of xs) tape.watch(x);
+  tape.depth++;
   try {
     return withTape(outer, () => body(tape, !outer));
   } finally {
+    tape.depth--;
     if (!outer) tape.dispose();
   }
 }

@@ -10,6 +10,8 @@ export interface Backward<Attrs> {
   readonly dy: Tensor;
   /** The gradients of all outputs; zeros where one is unused. */
   readonly dys: readonly Tensor[];
+  /** For each output, whether any gradient has reached it. */
+  readonly isUsed: readonly boolean[];
   /** The inputs that the rule saves. An optional input that was left out is undefined. */
   readonly saved: Readonly<Record<string, Tensor>>;
   /** The first output, if the rule saves its outputs. It is differentiable. */
@@ -30,7 +32,8 @@ export type Gradients = Record<string, () => Tensor>;
 
 export interface Rule<Attrs = never> {
   readonly savesInputs?: readonly string[] | 'all';
-  readonly savesOutputs?: boolean;
+  /** With 'last', `ys` holds only the last output, such as the statistics of a norm. */
+  readonly savesOutputs?: boolean | 'last';
   /**
    * For a saved input that one gradient alone reads, the input whose gradient that is. Unless it
    * is wanted, only the shape is saved. The key `y` stands for the outputs.
@@ -38,6 +41,8 @@ export interface Rule<Attrs = never> {
   readonly savesOnlyFor?: (attrs: Attrs) => Readonly<Record<string, string>> | undefined;
   /** For a slice or a gather, the input whose elements it selects: see sum.ts. */
   readonly selectsFrom?: string;
+  /** If the call selects whole rows of that input, the saved input that lists them. */
+  readonly rowsFrom?: (attrs: Attrs) => string | undefined;
   gradients(backward: Backward<Attrs>): Gradients;
 }
 
@@ -69,6 +74,21 @@ export function kernel(
   attrs: object = {},
 ): Tensor {
   return engine().runKernel<Tensor>(name, inputs as NamedTensorMap, attrs as NamedAttrMap);
+}
+
+/** For a kernel that has several outputs. */
+export function kernelOutputs(
+  name: string,
+  inputs: Record<string, Tensor>,
+  attrs: object = {},
+): Tensor[] {
+  return engine().runKernel<Tensor[]>(name, inputs, attrs as NamedAttrMap);
+}
+
+/** Computes a value at the first call only. */
+export function once<T>(compute: () => T): () => T {
+  let value: T | undefined;
+  return () => (value ??= compute());
 }
 
 export function reshaped(x: Tensor, shape: readonly number[]): Tensor {

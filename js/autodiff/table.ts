@@ -1,4 +1,8 @@
 // The gradient table: one rule per kernel.
+import {attentionRules} from './composites/attention.js';
+import {crossEntropyRules} from './composites/cross-entropy.js';
+import {geluRules} from './composites/gelu.js';
+import {normRules} from './composites/norms.js';
 import type {Rules} from './rule.js';
 import {binaryRules} from './rules/binary.js';
 import {complexRules} from './rules/complex.js';
@@ -13,23 +17,31 @@ import {normalizationRules} from './rules/normalization.js';
 import {poolingRules} from './rules/pooling.js';
 import {raggedRules} from './rules/ragged.js';
 import {reductionRules} from './rules/reduction.js';
+import {solverRules} from './rules/solvers.js';
 import {sparseRules} from './rules/sparse.js';
+import {spectrumRules} from './rules/spectra.js';
 import {viewRules} from './rules/views.js';
 
 export const RULES: Rules = {
+  ...attentionRules,
   ...binaryRules,
   ...complexRules,
   ...convolutionRules,
+  ...crossEntropyRules,
   ...decompositionRules,
   ...declaredRules,
+  ...geluRules,
   ...imageRules,
   ...indexingRules,
   ...matmulRules,
   ...movementRules,
   ...normalizationRules,
+  ...normRules,
   ...poolingRules,
   ...raggedRules,
   ...reductionRules,
+  ...solverRules,
   ...sparseRules,
+  ...spectrumRules,
   ...viewRules,
 };

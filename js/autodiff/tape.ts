@@ -1,11 +1,13 @@
 // The tape: the calls of a forward pass, in order, with the tensors that their gradients need.
 // Tensors are identified by their ids, as on tfjs's own tape.
-import {getBackend, getGradient} from '@tensorflow/tfjs-core';
-import type {GradConfig, NamedTensorMap, Tensor} from '@tensorflow/tfjs-core';
+import {getBackend, Variable} from '@tensorflow/tfjs-core';
+import type {NamedTensorMap, Tensor} from '@tensorflow/tfjs-core';
 
-import {ENGINE} from '../engine.js';
-import type {CustomCall, KernelCall, RunKernelFunc} from '../engine.js';
-import {alias, retain} from './alias.js';
+import {ENGINE, runUnrecorded} from '../runtime/engine.js';
+import type {KernelCall, RunKernelFunc} from '../runtime/engine.js';
+import {whileReplaced} from '../runtime/replace.js';
+import {retain} from './alias.js';
+import {release} from './segment.js';
 import {kernelVjp} from './vjp.js';
 import type {Saver, Vjp} from './vjp.js';
 
@@ -15,14 +17,14 @@ export interface TapeNode {
   /** The inputs and outputs may be disposed by now. Only their ids, shapes and dtypes are read. */
   readonly inputs: NamedTensorMap;
   readonly outputs: readonly Tensor[];
-  /** The node owns these. */
+  /** A checkpoint may have freed these: see segment.ts. */
   readonly saved: Tensor[];
   /** Undefined if the outputs are constants to the gradient, like those of a comparison. */
   readonly vjp: Vjp | undefined;
 }
 
 export function releaseSaved({saved}: TapeNode): void {
-  for (const tensor of saved) tensor.dispose();
+  saved.forEach(release);
 }
 
 /** Drops absent inputs, and gives each member of a list a name of its own. */
@@ -36,35 +38,29 @@ function flatten(inputs: KernelCall['inputs']): NamedTensorMap {
   return flat;
 }
 
-/** Runs a call as if it were inside a kernel, where neither we nor the engine record anything. */
-function runUnrecorded(run: RunKernelFunc, call: KernelCall | CustomCall): Tensor | Tensor[] {
-  ENGINE.state.kernelDepth++;
-  try {
-    return run(call);
-  } finally {
-    ENGINE.state.kernelDepth--;
-  }
-}
-
 export class Tape {
   readonly nodes: TapeNode[] = [];
+  /** All that the nodes and the checkpoints have saved, in order. The tape owns these. */
+  readonly saved: Tensor[] = [];
+  /** How many nested gradients are using the tape. */
+  depth = 0;
   /** The tensors that a gradient is taken by, and all that depend on them. */
   private readonly watched = new Set<number>();
-
-  constructor(
-    /** Hears of every input, while the input is still alive. */
-    private readonly onInput?: (x: Tensor) => void,
-  ) {}
 
   watch(x: Tensor): void {
     this.watched.add(x.id);
   }
 
-  readonly isWatched = (x: Tensor | undefined): boolean => !!x && this.watched.has(x.id);
+  isWatched = (x: Tensor | undefined): boolean => !!x && this.watched.has(x.id);
+
+  /** For the inside of a customGrad, where any tensor may turn out to be the watched result. */
+  watchingAll<T>(action: () => T): T {
+    return whileReplaced<Tape, 'isWatched', T>(this, 'isWatched', () => Boolean, action);
+  }
 
   /**
-   * Adds a node. A node with no watched input saves nothing. It is still listed, because a nested
-   * gradient may yet be taken by one of its inputs.
+   * Adds a node. A node with no watched input is still listed, because a nested gradient may yet be
+   * taken by one of its inputs. It saves only variables, which may be assigned before then.
    */
   add(
     name: string,
@@ -74,19 +70,22 @@ export class Tape {
   ): void {
     const {isWatched} = this;
     let isNeeded = false;
-    for (const key in inputs) {
-      this.onInput?.(inputs[key]);
-      isNeeded ||= isWatched(inputs[key]);
-    }
+    for (const key in inputs) isNeeded ||= isWatched(inputs[key]);
     const saved: Tensor[] = [];
-    const save = (x: Tensor): Tensor => (isNeeded ? (saved[saved.length] = retain(x)) : x);
+    const save = (x: Tensor): Tensor => {
+      if (!isNeeded && !(x instanceof Variable)) return x;
+      const kept = retain(x);
+      saved.push(kept);
+      this.saved.push(kept);
+      return kept;
+    };
     const vjp = makeVjp?.({isWatched, save});
     if (vjp && isNeeded) for (const output of outputs) this.watch(output);
     this.nodes.push({name, backendName: getBackend(), inputs, outputs, saved, vjp});
   }
 
   recordKernel(call: KernelCall, run: RunKernelFunc): Tensor | Tensor[] {
-    const result = runUnrecorded(run, call);
+    const result = runUnrecorded(() => run(call));
     const {kernelName, attrs} = call;
     const inputs = flatten(call.inputs);
     const outputs = Array.isArray(result) ? [...result] : [result];
@@ -96,41 +95,23 @@ export class Tape {
     return result;
   }
 
-  recordCustom(call: CustomCall, run: RunKernelFunc): Tensor {
-    const {name} = ENGINE.state.activeScope;
-    const firstId = ENGINE.nextTensorId();
-    // The function's own scope ends before the node is added, so its tensors are held until then.
-    const held: Tensor[] = [];
-    let toSave: Tensor[] = [];
-    const hold = (tensors: Tensor[]): void => {
-      toSave = tensors.map((x) => (held[held.length] = retain(x)));
-    };
-    try {
-      const forwardFunc = (backend: unknown): Tensor => call.forwardFunc(backend, hold);
-      const value = runUnrecorded(run, {...call, forwardFunc}) as Tensor;
-      // A function may return its input, but an output needs an id of its own.
-      const y = value.id < firstId ? alias(value) : value;
-      const registered = getGradient(name) as GradConfig | undefined;
-      this.add(name, call.inputs, [y], ({save}) => {
-        const saved = toSave.map(save);
-        return {
-          gradients: ([dy]) => registered?.gradFunc(dy, saved, {}) ?? call.backwardsFunc(dy, saved),
-        };
-      });
-      return y;
-    } finally {
-      for (const tensor of held) tensor.dispose();
-    }
+  /** Adds a dependence whose derivative is not known. A gradient that needs it throws. */
+  addOpaque(name: string, inputs: Tensor[], outputs: Tensor[], reason: string): void {
+    this.add(name, Object.fromEntries(inputs.entries()), outputs, () => ({
+      gradients() {
+        throw new Error(`Cannot compute a jvp or a higher derivative of ${name}: ${reason}`);
+      },
+    }));
   }
 
   dispose(): void {
-    this.nodes.forEach(releaseSaved);
+    this.saved.forEach(release);
   }
 }
 
 let current: Tape | undefined;
 
-/** Our tape, if it records the next call. Inside a kernel or a customGrad it does not. */
+/** Our tape, if it records the next call. Inside a kernel it does not. */
 export function recordingTape(): Tape | undefined {
   return current && ENGINE.isTapeOn() ? current : undefined;
 }

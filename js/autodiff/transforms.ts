@@ -2,12 +2,14 @@
 import {customGrad, tidy, util} from '@tensorflow/tfjs-core';
 import type {Tensor} from '@tensorflow/tfjs-core';
 
-import {ENGINE} from '../engine.js';
-import {isEnginePatched} from '../patches.js';
-import {isTensor} from '../tree.js';
+import {activeBackend} from '../runtime/backend.js';
+import {ENGINE, IS_KNOWN_ENGINE} from '../runtime/engine.js';
+import {checkLimits} from '../runtime/limits.js';
+import {isTensor} from '../runtime/tree.js';
 import {alias} from './alias.js';
 import {BackwardPass} from './backward.js';
 import {usesOwnPass, usingTape} from './gradients.js';
+import {refusingReadsOf} from './reads.js';
 import {DIFFERENTIABLE, kernel, reshaped, zeros} from './rule.js';
 import {recordingTape, withTape} from './tape.js';
 
@@ -43,7 +45,7 @@ function withPullback<T>(
 ): T {
   // Each argument gets an id of its own, so it is told from the same tensor in a closure.
   const xs = given.map((x) => kernel('Identity', {x}));
-  if (!isEnginePatched || !usesOwnPass()) {
+  if (!IS_KNOWN_ENGINE || !usesOwnPass()) {
     // tfjs's tape serves one backward pass only, so each one runs f again.
     return use(f(...xs), (dy) => {
       const dxs = ENGINE.gradients(() => f(...xs), xs, dy, true).grads;
@@ -72,6 +74,16 @@ export function stopGradient<T extends Tensor>(x: T): T {
   return y as T;
 }
 
+/** Finds out before the first backward pass whether the result can exist. */
+function requireRoomFor(shape: number[]): void {
+  try {
+    checkLimits(shape);
+    zeros(shape).dispose();
+  } catch (cause) {
+    throw new Error(`jacobian: the result is too large: ${(cause as Error).message}`, {cause});
+  }
+}
+
 /**
  * Returns the function that gives every derivative of y = f(x), in the shape
  * `[...y.shape, ...x.shape]`. It takes one forward pass, and a backward pass per element of y.
@@ -87,6 +99,7 @@ export function jacobian<X extends Tensor>(f: (x: X) => Tensor): (x: X) => Tenso
     requireTensor(x, 'jacobian: x');
     const stackRows = (y: Tensor, pullback: Pullback): Tensor => {
       const shape = [...y.shape, ...x.shape];
+      if (activeBackend()) requireRoomFor(shape);
       if (y.size === 0) return zeros(shape);
       const rowAt = (position: number): Tensor => {
         const oneHot = new Float32Array(y.size);
@@ -125,11 +138,11 @@ export function jvp<Xs extends Tensor[], Y extends Tensor>(
   // The pullback multiplies by the transposed Jacobian, so its own gradient multiplies by the
   // Jacobian. It is linear, so that gradient is the same at any dy.
   const transpose = (value: Tensor, pullback: Pullback): {value: Y; tangent: Y} => {
-    const projection = (dy: Tensor): Tensor =>
-      kernel(
-        'AddN',
-        pullback(dy).map((dx, i) => dot(dx, tangents[i] as Tensor)),
-      );
+    const projection = (dy: Tensor): Tensor => {
+      const dxs = recordingTape() ? pullback(dy) : refusingReadsOf(dy, () => pullback(dy));
+      const terms = dxs.map((dx, i) => dot(dx, tangents[i] as Tensor));
+      return kernel('AddN', terms);
+    };
     const dy = kernel('OnesLike', {x: stopGradient(value)});
     const [tangent] = withPullback(projection, [dy], (y, back) => back(kernel('OnesLike', {x: y})));
     return {value: value as Y, tangent: tangent as Y};

@@ -2,8 +2,8 @@
 import {getGradient, Variable} from '@tensorflow/tfjs-core';
 import type {GradConfig, NamedAttrMap, NamedTensorMap, Tensor} from '@tensorflow/tfjs-core';
 
-import {activeBackend} from '../backend.js';
-import {ENGINE} from '../engine.js';
+import {activeBackend} from '../runtime/backend.js';
+import {ENGINE} from '../runtime/engine.js';
 import {overridingGradient} from './registry.js';
 import {kernel, ZERO} from './rule.js';
 import type {Gradients, Rule} from './rule.js';
@@ -11,15 +11,17 @@ import {RULES} from './table.js';
 
 /** One call's vector-Jacobian product: from the gradients of its outputs to those of its inputs. */
 export interface Vjp {
+  /** An output that is not used has zeros in `dys`. */
+  gradients(dys: Tensor[], isUsed: boolean[]): Gradients;
   /**
-   * `wanted` names the inputs whose gradients will be asked for. `isUsed` tells which outputs have
-   * a gradient. The others have zeros in `dys`.
+   * Whether it is one of our rules. These leave out the inputs whose gradient is zero, which is an
+   * error in a registered gradient.
    */
-  gradients(dys: Tensor[], wanted: string[], isUsed: boolean[]): Gradients;
-  /** Whether an input that `gradients` leaves out has a zero gradient. Otherwise it is an error. */
-  readonly omitsZeros?: boolean;
+  readonly isRule?: boolean;
   /** For a call that only selects elements of one input: repeats it on another tensor. */
   readonly select?: (x: Tensor) => Tensor;
+  /** If those are whole rows, their indices. */
+  readonly rows?: Tensor;
 }
 
 /** What a call is told while it is recorded. */
@@ -30,10 +32,16 @@ export interface Saver {
   readonly save: (x: Tensor) => Tensor;
 }
 
-/** The caller may change an attribute's array after the call, so the tape needs its own. */
 function copyOf(value: unknown): unknown {
   if (Array.isArray(value)) return value.map(copyOf);
   return ArrayBuffer.isView(value) ? (value as Int32Array).slice() : value;
+}
+
+/** The caller may change an attribute's array after the call, so the tape needs its own. */
+export function copyOfAttrs(given: object | undefined): object {
+  const attrs: Record<string, unknown> = {...given};
+  for (const key in attrs) attrs[key] = copyOf(attrs[key]);
+  return attrs;
 }
 
 function ruleVjp(
@@ -52,17 +60,30 @@ function ruleVjp(
   for (const key of rule.savesInputs === 'all' ? Object.keys(inputs) : (rule.savesInputs ?? [])) {
     if (key in inputs) saved[key] = saveIfNeeded(key, inputs[key]);
   }
-  const ys = rule.savesOutputs ? outputs.map((y) => saveIfNeeded('y', y)) : [];
+  const read = rule.savesOutputs === 'last' ? outputs.slice(-1) : outputs;
+  const ys = rule.savesOutputs ? read.map((y) => saveIfNeeded('y', y)) : [];
   const {selectsFrom} = rule;
+  const rowsFrom = rule.rowsFrom?.(attrs);
   return {
-    gradients(dys) {
+    gradients(dys, isUsed) {
       const shapes: Record<string, number[]> = {};
       for (const key in inputs) shapes[key] = inputs[key].shape;
       const recording = ENGINE.isTapeOn();
-      return rule.gradients({dy: dys[0], dys, saved, y: ys[0], ys, shapes, attrs, recording});
+      return rule.gradients({
+        dy: dys[0],
+        dys,
+        isUsed,
+        saved,
+        y: ys[0],
+        ys,
+        shapes,
+        attrs,
+        recording,
+      });
     },
-    omitsZeros: true,
+    isRule: true,
     select: selectsFrom ? (x) => kernel(name, {...saved, [selectsFrom]: x}, attrs) : undefined,
+    rows: rowsFrom ? saved[rowsFrom] : undefined,
   };
 }
 
@@ -96,8 +117,7 @@ export function kernelVjp(
   givenAttrs: object | undefined,
   saver: Saver,
 ): Vjp | undefined {
-  const attrs: Record<string, unknown> = {...givenAttrs};
-  for (const key in attrs) attrs[key] = copyOf(attrs[key]);
+  const attrs = copyOfAttrs(givenAttrs);
   const rule = activeBackend() && !overridingGradient(name) ? RULES[name] : undefined;
   if (rule === ZERO) return undefined;
   if (rule) return ruleVjp(name, rule, inputs, outputs, attrs as never, saver);

@@ -4,6 +4,7 @@ import {describe, it} from 'node:test';
 
 import {range, sizeOf, total} from '../support/arrays.mjs';
 import {tf} from '../support/backend.mjs';
+import {withFlag} from '../support/replay.mjs';
 import {withinBytes, withoutLeaks} from '../support/tensors.mjs';
 
 const {expectArraysClose} = tf.test_util;
@@ -59,7 +60,10 @@ describe('memory', () => {
     withoutLeaks(() => {
       const x = tf.ones(SHAPE);
       const before = tf.memory().heapBytesInUse;
-      tf.grad((at) => tf.sum(repeat(24, tf.tanh)(spy(at))))(x);
+      // A deferred pass has run none of its kernels yet when it comes to the spy.
+      withFlag('WASMGRAD_JIT', false, () =>
+        tf.grad((at) => tf.sum(repeat(24, tf.tanh)(spy(at))))(x),
+      );
       assert.ok(left - before < 2 * ACTIVATION, `${left - before} bytes were left`);
     });
   });

@@ -144,7 +144,7 @@ describe('the backward pass', () => {
     ['fused.depthwiseConv2d', 'filter', ['DepthwiseConv2dNativeBackpropFilter']],
     ['logSoftmax', 'x', ['LogSoftmaxGrad']],
     ['logSigmoid', 'x', ['LogSigmoidGrad']],
-    ['softmaxCrossEntropy', 'logits', ['Neg', 'SumGrad', 'MultiplyOrZero', 'LogSoftmaxGrad']],
+    ['softmaxCrossEntropy', 'logits', ['Fill', 'CrossEntropyGrad']],
   ]) {
     it(`of ${name} by ${input} runs only ${expected}`, async () => {
       assert.deepEqual(await backwardKernels(name, input), expected);

@@ -68,16 +68,14 @@ describe("a user's gradient wins", () => {
   for (const steps of [
     'package user select',
     'user package select',
+    'tfjs user package select',
+    'layers user package select',
     'tfjs package user select',
     'package tfjs user select',
     'tfjs package select differentiate user',
   ]) {
     it(`after: ${steps}`, () => assert.deepEqual(probeAfter(steps), USERS));
   }
-
-  it('unless it replaced a stock gradient before this package was imported', () => {
-    assert.deepEqual(probeAfter('tfjs user package select'), OURS);
-  });
 
   it('until the stock gradient is put back', async () => {
     const stock = tf.getGradient('Reciprocal');
@@ -104,30 +102,6 @@ describe("a user's gradient wins", () => {
         [[7]],
       );
     }
-  });
-});
-
-describe('a custom build of tfjs, which registers only some stock gradients', () => {
-  async function inCustomBuild(require) {
-    const tf = require('@tensorflow/tfjs-core');
-    tf.registerGradient({
-      kernelName: 'Reciprocal',
-      inputsToSave: ['x'],
-      gradFunc: (dy, [x]) => ({x: () => tf.div(tf.neg(dy), tf.square(x))}),
-    });
-    const {backendInfo} = require('tfjs-backend-wasmgrad');
-    await tf.setBackend('wasmgrad');
-    const report = async () => [await probe(tf), backendInfo().overriddenGradients ?? []];
-    const before = await report();
-    tf.env().set('WASMGRAD_FORCE_GRADIENTS', true);
-    return [before, await report()];
-  }
-
-  it('has them listed, and can force ours', () => {
-    assert.deepEqual(inNewProcess(inCustomBuild, {helpers: [probe]}), [
-      [STOCK, ['Reciprocal']],
-      [OURS, []],
-    ]);
   });
 });
 
@@ -243,37 +217,21 @@ describe('the stock gradients come back', () => {
     assert.equal(wasmgrad.backendInfo().fallbacks.gradients, undefined);
   });
 
-  async function withOtherInternals(require, change) {
+  async function withOtherInternals(require) {
     const tf = require('@tensorflow/tfjs');
-    const engine = tf.engine();
-    ({
-      'moved its registry': () => globalThis._tfGlobals.delete('gradRegistry'),
-      'reads another registry': () => globalThis._tfGlobals.set('gradRegistry', new Map()),
-      'calls custom gradients differently': () => {
-        engine.customGrad = function (f) {
-          return (...inputs) => this.runKernelFunc({f, inputs});
-        };
-      },
-    })[change]();
+    tf.engine().customGrad = function (f) {
+      return (...inputs) => this.runKernelFunc({f, inputs});
+    };
     const {backendInfo} = require('tfjs-backend-wasmgrad');
     await tf.setBackend('wasmgrad');
     return [await probe(tf), backendInfo().fallbacks.gradients];
   }
 
-  for (const change of [
-    'moved its registry',
-    'reads another registry',
-    'calls custom gradients differently',
-  ]) {
-    it(`on a tfjs-core that ${change}`, () => {
-      const [outcome, reason] = inNewProcess(withOtherInternals, {
-        args: [change],
-        helpers: [probe],
-      });
-      assert.deepEqual(outcome, STOCK);
-      assert.match(reason, /of tfjs-core \d.* differs/);
-    });
-  }
+  it('on a tfjs-core that calls custom gradients differently', () => {
+    const [outcome, reason] = inNewProcess(withOtherInternals, {helpers: [probe]});
+    assert.deepEqual(outcome, STOCK);
+    assert.match(reason, /of tfjs-core \d.* differs/);
+  });
 });
 
 it('the absolute value of a complex number has derivatives by the real part', () => {
@@ -317,6 +275,18 @@ describe('saved tensors', () => {
       y.dispose();
       weight.assign(tf.scalar(100));
       return product;
+    };
+    assert.equal(tf.grad(f)(tf.scalar(0)).arraySync(), 3);
+    weight.dispose();
+  });
+
+  it('outlive an assignment where only an inner gradient needs them', () => {
+    const weight = tf.variable(tf.scalar(3));
+    const f = (x) => {
+      const other = tf.scalar(1);
+      const product = other.mul(weight);
+      weight.assign(tf.scalar(100));
+      return x.mul(tf.grad(() => product)(other));
     };
     assert.equal(tf.grad(f)(tf.scalar(0)).arraySync(), 3);
     weight.dispose();

@@ -1,9 +1,8 @@
-// stopGradient, checkpoint, jacobian and jvp.
+// stopGradient, jacobian and jvp, and checkpoint under each kind of backward pass.
 import assert from 'node:assert/strict';
 import {createRequire} from 'node:module';
 import {after, before, describe, it} from 'node:test';
 
-import {range} from '../support/arrays.mjs';
 import {wasmgrad} from '../support/backend.mjs';
 import {withinBytes, withoutLeaks} from '../support/tensors.mjs';
 
@@ -60,137 +59,23 @@ for (const [setting, [enter, leave]] of Object.entries(SETTINGS)) {
       assertNear(value, [3, 12]);
       assertNear(tangent, [16, 28]);
     });
+
+    it('jvp refuses a gradient function that reads dy, but not one that reads only x', () => {
+      const inJavaScript = (x) => tf.tensor(x.dataSync(), x.shape);
+      const squareWith = (gradient) =>
+        tf.customGrad((x, save) => {
+          save([x]);
+          return {value: x.square(), gradFunc: (dy, [saved]) => gradient(dy.mul(2), saved)};
+        });
+      const tangentOf = (f) => jvp(f, [tf.scalar(3)], [tf.scalar(1)]).tangent;
+      assertNear(tangentOf(squareWith((dy, x) => dy.mul(inJavaScript(x)))), 6);
+      assert.throws(
+        () => tangentOf(squareWith((dy, x) => inJavaScript(dy).mul(x))),
+        /jvp.*reads a tensor into JavaScript/,
+      );
+    });
   });
 }
-
-describe('checkpoint', () => {
-  it('saves only its arguments', () => {
-    withoutLeaks(() => {
-      const x = tf.ones([2 ** 16]);
-      const layers = (count) => (h) => range(count).reduce((a) => a.relu(), h);
-      const blocks = (h) => range(8).reduce((a) => checkpoint(layers(8))(a), h);
-      withinBytes(20 * 4 * x.size, () => {
-        assert.throws(() => tf.grad(layers(64))(x), /out of memory/);
-        assertNear(tf.grad(blocks)(x).min(), 1);
-      });
-    });
-  });
-
-  it('nests, and has higher derivatives', () => {
-    withoutLeaks(() => {
-      const square = checkpoint((x) => x.square());
-      const eighthPower = checkpoint((x) => square(checkpoint((y) => square(square(y)))(x)));
-      assertNear(tf.grad(eighthPower)(1), 8);
-      assertNear(tf.grad(tf.grad(tf.grad(eighthPower)))(1), 8 * 7 * 6);
-    });
-  });
-
-  it('counts once a captured tensor from which its argument was made', () => {
-    const cube = (x) => checkpoint((h) => h.mul(x))(x.square());
-    assertNear(tf.grad(cube)(2), 12);
-    assertNear(tf.grad(tf.grad(cube))(2), 12);
-  });
-
-  it('takes and returns arrays and objects', () => {
-    withoutLeaks(() => {
-      const block = checkpoint(({a}, [b], power) => ({same: a, parts: [a.pow(power), b.mul(a)]}));
-      const f = (x) => {
-        const {same, parts} = block({a: x}, [x.neg()], 3);
-        return tf.addN([same, ...parts]);
-      };
-      assertNear(tf.grad(f)(2), 1 + 12 - 4);
-    });
-  });
-
-  it('sees the values of its first run, although they were disposed or assigned since', () => {
-    withoutLeaks(() => {
-      const w = tf.variable(tf.scalar(3));
-      const f = (x) => {
-        const mask = tf.scalar(5);
-        const y = checkpoint((h) => h.mul(mask).mul(w))(x);
-        mask.dispose();
-        w.assign(tf.scalar(100));
-        return y;
-      };
-      assertNear(tf.grad(f)(1), 15);
-      assertNear(w, 100);
-      w.dispose();
-    });
-  });
-
-  it('sees a variable that was disposed since, and harms no tensor that shared its data', () => {
-    withoutLeaks(() => {
-      const initial = tf.scalar(5);
-      const f = (x) => {
-        const w = tf.variable(initial);
-        const y = checkpoint((h) => h.square().mul(w))(x);
-        w.dispose();
-        return y;
-      };
-      assertNear(tf.grad(f)(3), 30);
-      assertNear(tf.grad(tf.grad(f))(3), 10);
-      assertNear(initial, 5);
-    });
-  });
-
-  it('passes nothing back from a result that is not used', () => {
-    withoutLeaks(() => {
-      const block = checkpoint((x) => [x.square(), x.mul(Infinity), tf.tensor(['label'])]);
-      assertNear(tf.grad((x) => block(x)[0])(3), 6);
-    });
-  });
-
-  it('finds the tensors in an instance of a class', () => {
-    class Result {
-      constructor(y) {
-        this.y = y;
-      }
-    }
-    const block = checkpoint((x) => new Result(x.square()));
-    assertNear(tf.grad((x) => block(x).y.add(x))(3), 7);
-  });
-
-  it('lets the function change the arrays that it is given', () => {
-    const block = checkpoint((stack) => stack.pop().square());
-    assertNear(tf.grad((x) => block([x.neg(), x.mul(2)]))(3), 24);
-  });
-
-  it('drops the same units again', () => {
-    withoutLeaks(() => {
-      const dropTwice = checkpoint((x) => checkpoint(tf.dropout)(tf.dropout(x, 0.25), 0.25));
-      const {value, grad} = tf.valueAndGrad(dropTwice)(tf.ones([256]));
-      assert.ok(value.dataSync().includes(0));
-      assertNear(grad, value.arraySync());
-    });
-  });
-
-  it('refuses a layer that is built inside it, if that would shift the numbers of a dropout', () => {
-    const slopeThrough = (after) => {
-      const dense = tf.layers.dense({units: 8, useBias: false});
-      return tf.valueAndGrad(checkpoint((x) => after(dense.apply(x))))(tf.ones([1, 1]));
-    };
-    assert.throws(() => slopeThrough((h) => tf.dropout(h, 0.5)), /other random ops.*build it/);
-    const {value, grad} = slopeThrough((h) => h);
-    assertNear(grad.sum(), value.sum().arraySync());
-  });
-
-  it('lets batch norm update its statistics once', () => {
-    const norm = tf.layers.batchNormalization({momentum: 0.5});
-    const block = checkpoint((x) => norm.apply(x, {training: true}));
-    norm.build([null, 1]);
-    norm.built = true;
-    tf.grad(block)([[2], [6]]);
-    assertNear(norm.movingMean.read(), [2]);
-    assertNear(norm.movingVariance.read(), [2.5]);
-  });
-
-  it('says so if the second run returns other tensors', () => {
-    let size = 1;
-    withoutLeaks(() => {
-      assert.throws(() => tf.grad(checkpoint((x) => x.tile([++size])))([1]), /ran again/);
-    });
-  });
-});
 
 describe('jacobian and jvp', () => {
   it('run the function once', (t) => {
@@ -212,6 +97,18 @@ describe('jacobian and jvp', () => {
     assertNear(jacobian(() => tf.scalar(1))(x), [0, 0]);
     assertNear(jvp(() => tf.scalar(1), [x], [x]).tangent, 0);
     assert.deepEqual(jacobian(() => tf.zeros([0]))(x).shape, [0, 2]);
+  });
+
+  it('jacobian refuses a result that is too large before any backward pass', (t) => {
+    const gradFunc = t.mock.fn((dy) => dy);
+    const rowsOf = (shape) =>
+      jacobian(tf.customGrad((x) => ({value: x, gradFunc})))(tf.ones(shape));
+    withoutLeaks(() => {
+      assert.throws(() => rowsOf([50_000]), /jacobian: .* limit of 2147483647 elements/);
+      assert.throws(() => rowsOf(Array(9).fill(1)), /jacobian: .* rank is above the limit/);
+      withinBytes(2 ** 20, () => assert.throws(() => rowsOf([1000]), /jacobian: .* out of memory/));
+    });
+    assert.equal(gradFunc.mock.callCount(), 0);
   });
 
   it('can be differentiated', () => {

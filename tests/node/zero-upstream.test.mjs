@@ -18,10 +18,11 @@ function assertZero(gradients, message) {
   assert.deepEqual(new Set(valuesOf(gradients).flat()), new Set([0]), message);
 }
 
-// Mod and EluGrad are the nonlinear kernels whose rules are written in TypeScript.
+// The nonlinear kernels whose rules are written in TypeScript.
+const WRITTEN_OUT = ['Mod', 'EluGrad', 'GeluGrad', 'GeluTanhGrad'];
 const kernels = readManifest().kernels.filter(
   ({name, inputs, traits}) =>
-    traits.elementwise && (inputs[0].gradient || ['Mod', 'EluGrad'].includes(name)),
+    traits.elementwise && (inputs[0].gradient || WRITTEN_OUT.includes(name)),
 );
 
 describe('a zero upstream gradient', () => {

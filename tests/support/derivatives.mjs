@@ -39,7 +39,15 @@ export class Objective {
   }
 
   #outputs(inputs) {
-    return [this.row.reference(inputs, this.attrs ?? {})].flat().filter(isFloat);
+    return this.#results(this.row.reference(inputs, this.attrs ?? {}));
+  }
+
+  /** The outputs that have gradients. */
+  #results(outputs) {
+    return [outputs]
+      .flat()
+      .slice(0, this.row.hasStatistics ? 1 : undefined)
+      .filter(isFloat);
   }
 
   /** The reference's value, with the inputs moved by each [step, direction]. */
@@ -76,7 +84,7 @@ export class Objective {
         this.inputs,
         (x, name) => variables[this.names.indexOf(name)] ?? toTensor(x),
       );
-      const ys = [this.#run(inputs)].flat().filter(isFloat);
+      const ys = this.#results(this.#run(inputs));
       return ys.length === 1 ? ys[0] : weightedSum(ys, dys);
     };
     return tf.grads(run)(xs, dys.length === 1 ? dys[0] : undefined);

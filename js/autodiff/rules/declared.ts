@@ -1,8 +1,8 @@
 // The rules of the kernels that declare their gradients in C++: see Gradient in src/core/kernel.h.
 import type {Tensor} from '@tensorflow/tfjs-core';
 
-import {DECLARED_GRADIENTS} from '../../generated/manifest.js';
-import type {DeclaredGradient} from '../../generated/manifest.js';
+import {DECLARED_GRADIENTS} from '../../runtime/generated/manifest.js';
+import type {DeclaredGradient} from '../../runtime/generated/manifest.js';
 import {kernel, rule, sumTo, ZERO} from '../rule.js';
 import type {Backward, Gradients, Rule, Rules} from '../rule.js';
 import {multiplyOrZero, SLOPES} from './slopes.js';

@@ -2,7 +2,7 @@
 import {util} from '@tensorflow/tfjs-core';
 import type {Tensor} from '@tensorflow/tfjs-core';
 
-import {DEFAULT_LEAKY_RELU_ALPHA} from '../../generated/manifest.js';
+import {ACTIVATION_KERNELS, DEFAULT_LEAKY_RELU_ALPHA} from '../../runtime/generated/manifest.js';
 import {eachForTheOther, kernel, reshaped, sumTo} from '../rule.js';
 import type {Backward, Gradients, Rule} from '../rule.js';
 import {declaredRules} from './declared.js';
@@ -12,16 +12,6 @@ interface FusedAttrs {
   leakyreluAlpha?: number;
   dataFormat?: string;
 }
-
-const ACTIVATION_KERNELS: Partial<Record<string, string>> = {
-  relu: 'Relu',
-  relu6: 'Relu6',
-  prelu: 'Prelu',
-  leakyrelu: 'LeakyRelu',
-  elu: 'Elu',
-  sigmoid: 'Sigmoid',
-  tanh: 'Tanh',
-};
 
 /** The gradients of a product for the upstream gradient `dy`. */
 export type ProductGradients<Attrs> = (dy: Tensor, backward: Backward<Attrs>) => Gradients;
@@ -37,7 +27,7 @@ function aligned(shape: number[], {rank}: Tensor, {dataFormat}: FusedAttrs): num
 function throughActivation(
   kernelName: string,
   activation: string,
-  {dy, dys, saved, attrs, recording}: Backward<FusedAttrs>,
+  {dy, dys, isUsed, saved, attrs, recording}: Backward<FusedAttrs>,
 ): Gradients {
   const {preluActivationWeights: slope, ...operands} = saved;
   const x = kernel(kernelName, operands, {...attrs, activation: 'linear'});
@@ -49,6 +39,7 @@ function throughActivation(
   return declaredRules[activation].gradients({
     dy,
     dys,
+    isUsed,
     saved: inputs,
     y,
     ys: [y],

@@ -46,7 +46,11 @@ export const indexingRules: Rules = {
     }),
   }),
   GatherOrZero: gather,
-  GatherV2: {...gather, selectsFrom: 'x'},
+  GatherV2: {
+    ...gather,
+    selectsFrom: 'x',
+    rowsFrom: ({axis}: {axis?: number}) => (axis ? undefined : 'indices'),
+  },
   OneHot: ZERO,
   ScatterAdd: rule({
     savesInputs: ['indices'],

@@ -1,5 +1,5 @@
 // Moving data is linear, so each gradient is the adjoint kernel, which has a rule of its own.
-import {tensor1d, util} from '@tensorflow/tfjs-core';
+import {util} from '@tensorflow/tfjs-core';
 import type {Tensor} from '@tensorflow/tfjs-core';
 
 import {kernel, reshaped, rule, ZERO, zeros} from '../rule.js';
@@ -82,6 +82,20 @@ export const movementRules: Rules = {
       },
     }),
   }),
+  DynamicSlice: rule<Axis>({
+    savesInputs: ['start'],
+    gradients: ({dy, saved: {start}, shapes, attrs: {axis}}) => ({
+      x: () => kernel('DynamicUpdate', {x: zeros(shapes.x, dy.dtype), update: dy, start}, {axis}),
+    }),
+  }),
+  DynamicUpdate: rule<Axis>({
+    savesInputs: ['start'],
+    gradients: ({dy, saved: {start}, shapes, attrs: {axis = 0}}) => ({
+      x: () =>
+        kernel('DynamicUpdate', {x: dy, update: zeros(shapes.update, dy.dtype), start}, {axis}),
+      update: () => kernel('DynamicSlice', {x: dy, start}, {size: shapes.update.at(axis), axis}),
+    }),
+  }),
   FlipLeftRight: adjoint('FlipLeftRight', 'image'),
   MirrorPad: adjoint('MirrorPadGrad', 'x', 'dy'),
   MirrorPadGrad: adjoint('MirrorPad', 'dy', 'x'),
@@ -129,7 +143,7 @@ export const movementRules: Rules = {
   StridedSlice: rule({
     selectsFrom: 'x',
     gradients: ({dy, shapes, attrs}) => ({
-      x: () => kernel('StridedSliceGrad', {dy, shape: tensor1d(shapes.x, 'int32')}, attrs),
+      x: () => kernel('StridedSliceGrad', {dy}, {...attrs, shape: shapes.x}),
     }),
   }),
   StridedSliceGrad: adjoint('StridedSlice', 'dy', 'x'),

@@ -16,8 +16,8 @@ import {
 } from '@tensorflow/tfjs-core';
 import type {Tensor} from '@tensorflow/tfjs-core';
 
-import {DEFAULT_BATCH_NORM_EPSILON} from '../../generated/manifest.js';
-import {kernel, rule, sumTo} from '../rule.js';
+import {DEFAULT_BATCH_NORM_EPSILON} from '../../runtime/generated/manifest.js';
+import {kernel, once, rule, sumTo} from '../rule.js';
 import type {Backward, Gradients, Rules} from '../rule.js';
 
 interface LocalResponse {
@@ -35,12 +35,6 @@ function localResponseGradient(dy: Tensor, x: Tensor, attrs: LocalResponse): Ten
   const direct = mul(dy, pow(norm, -beta));
   const shares = windowSum(div(mul(direct, x), norm), attrs);
   return sub(direct, mul(mul(x, shares), 2 * alpha * beta));
-}
-
-/** Computes a value at the first call only. */
-function once(compute: () => Tensor): () => Tensor {
-  let value: Tensor | undefined;
-  return () => (value ??= compute());
 }
 
 /**

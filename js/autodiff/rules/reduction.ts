@@ -1,9 +1,10 @@
 // Reductions and scans. No product's gradient divides by a factor, so all are right at zeros.
-import {add, cast, equal, mul} from '@tensorflow/tfjs-core';
+import {add, equal, mul} from '@tensorflow/tfjs-core';
 import type {Tensor} from '@tensorflow/tfjs-core';
 
-import {kernel, rule, sumTo, ZERO} from '../rule.js';
+import {kernel, rule, sumTo, ZERO, zeros} from '../rule.js';
 import type {Rules} from '../rule.js';
+import {select} from './slopes.js';
 
 type Axes = number | ArrayLike<number> | null;
 
@@ -31,6 +32,7 @@ const withAdjoint = (name: string): Rules => ({
   }),
 });
 
+/** The elements of a tie share the gradient evenly. */
 const extremum = rule<{axis?: Axes; reductionIndices?: Axes}>({
   savesInputs: ['x'],
   savesOutputs: true,
@@ -38,7 +40,10 @@ const extremum = rule<{axis?: Axes; reductionIndices?: Axes}>({
     x() {
       const axis = attrs.reductionIndices ?? attrs.axis;
       if (!recording) return kernel('ExtremumGrad', {dy, x, y}, {axis});
-      return mul(spread(dy, x, axis), cast(equal(x, spread(y, x, axis)), 'float32'));
+      const isAttained = equal(x, spread(y, x, axis));
+      const ties = kernel('Sum', {x: isAttained}, {axis, keepDims: dy.rank === x.rank});
+      const share = kernel('RealDiv', {a: dy, b: ties});
+      return select(isAttained, spread(share, x, axis), zeros([]));
     },
   }),
 });

@@ -16,6 +16,7 @@ import {
   range,
   relu,
   reverse,
+  sign,
   split,
   square,
   sub,
@@ -35,6 +36,7 @@ const LEAST_AREA = 1e-30;
 const pairwise = (f: (a: Tensor, b: Tensor) => Tensor, x: Tensor): Tensor =>
   f(expandDims(x, 1), expandDims(x, 0));
 const exceeds = (a: Tensor, b: Tensor): Tensor => cast(greater(a, b), 'float32');
+const shareOfMaximum = (a: Tensor, b: Tensor): Tensor => div(add(sign(sub(a, b)), 1), 2);
 
 /** The factor on each chosen box's score, and the map from its logarithm's gradient to the boxes'. */
 function decayOf(boxes: Tensor, sigma: number): [Tensor, (byLog: Tensor) => Tensor] {
@@ -53,8 +55,9 @@ function decayOf(boxes: Tensor, sigma: number): [Tensor, (byLog: Tensor) => Tens
     const weight = div(add(byLater, transpose(byLater)), union);
     const byCommonSides = mul(expandDims(mul(weight, add(overlap, 1)), 2), reverse(commonSides, 2));
     const bySides = mul(sum(mul(weight, overlap), 1, true), reverse(sides, 1));
-    // A common side ends at the inner one of two edges.
-    const inner = (edges: Tensor): Tensor => sum(mul(byCommonSides, pairwise(exceeds, edges)), 1);
+    // A common side ends at the inner one of two edges. Equal edges share its gradient.
+    const inner = (edges: Tensor): Tensor =>
+      sum(mul(byCommonSides, pairwise(shareOfMaximum, edges)), 1);
     const [byLow, byHigh] = [sub(bySides, inner(low)), sub(inner(mul(high, -1)), bySides)];
     const flipped = greater(first, second);
     return concat([where(flipped, byHigh, byLow), where(flipped, byLow, byHigh)], 1);
