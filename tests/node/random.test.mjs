@@ -6,7 +6,7 @@ import {describe, it} from 'node:test';
 import {range, total} from '../support/arrays.mjs';
 import {wasmgrad} from '../support/backend.mjs';
 import {philox, uniformAt} from '../support/philox.mjs';
-import {WARM_UP, withFlag} from '../support/replay.mjs';
+import {pure, WARM_UP, withFlag} from '../support/replay.mjs';
 import {withoutLeaks} from '../support/tensors.mjs';
 
 const tf = createRequire(import.meta.url)('@tensorflow/tfjs');
@@ -119,7 +119,7 @@ describe('under jit', () => {
         random.normal([5]),
         random.dropout(tf.ones([5]), 0.5),
       ]);
-    const f = jit(() => (runs++, random.normal([2]), draw()));
+    const f = pure(() => (runs++, random.normal([2]), draw()));
     const sequence = (g) =>
       [7, 8].flatMap((seed) =>
         seeded(seed, () => range(6).flatMap(() => [g(), random.uniform([1])].map(valuesOf))),
@@ -146,7 +146,7 @@ describe('under jit', () => {
   for (const [name, noise] of Object.entries(NOISES)) {
     it(`${name} replays, with new numbers of the right distribution`, () => {
       let runs = 0;
-      const f = jit((x) => (runs++, noise(x)));
+      const f = pure((x) => (runs++, noise(x)));
       const draws = () => seeded(5, () => range(WARM_UP + 2).map(() => f(ones).dataSync()));
       const results = draws();
       assert.equal(runs, WARM_UP);
@@ -165,7 +165,7 @@ describe('under jit', () => {
 
   it('a checkpoint draws the same masks when it runs again', () => {
     const noisy = wasmgrad.checkpoint((x) => random.dropout(tf.dropout(x, 0.5), 0.5));
-    const f = jit(tf.valueAndGrad(noisy));
+    const f = pure(tf.valueAndGrad(noisy));
     const results = range(WARM_UP + 2).map(() => f(ones));
     for (const {value, grad} of results) assert.deepEqual(grad.dataSync(), value.dataSync());
     assert.notDeepEqual(results.at(-1).value.dataSync(), results.at(-2).value.dataSync());
@@ -174,7 +174,7 @@ describe('under jit', () => {
 
   it('tf.dropout keeps its noise shape, and its own seed', () => {
     const x = tf.ones([2, 64]);
-    const f = jit(() => [tf.dropout(x, 0.5, [1, 64]), tf.dropout(x, 0.5, undefined, 9)]);
+    const f = pure(() => [tf.dropout(x, 0.5, [1, 64]), tf.dropout(x, 0.5, undefined, 9)]);
     const [shared, fixed] = range(WARM_UP + 1)
       .map(() => f())
       .at(-1)
