@@ -5,8 +5,8 @@ import {it} from 'node:test';
 import {layerProblems} from '../../scripts/lib/layers.mjs';
 
 const CLEAN = {
-  'js/index.ts': "import {a} from './bridge.js';",
-  'js/bridge.ts': '',
+  'js/index.ts': "import {a} from './runtime/bridge.js';",
+  'js/runtime/bridge.ts': "import {b} from './module.js';",
   'scripts/lib/dist.mjs': "import {root} from './process.mjs';",
   'wasm/abi.cc': '#include "message.h"\n#include "core/shape.h"\n__builtin_wasm_memory_size(0);',
   'wasm/message.h': '',
@@ -37,7 +37,14 @@ for (const [title, file, text, message] of [
   ],
   ['a cycle of C++ modules', 'src/core/error.cc', '#include "core/shape.h"', /cycle: .*error/],
   ['a cycle of folders', 'src/simd/math.h', '#include "core/error.h"', /cycle: .*src\/simd/],
-  ['a cycle of imports', 'js/bridge.ts', "import type {B} from './index.js';", /cycle: js/],
+  [
+    'a cycle of imports',
+    'js/runtime/module.ts',
+    "import type {B} from './bridge.js';",
+    /cycle: js/,
+  ],
+  ['an import of a higher layer', 'js/jit/a.ts', "import {b} from '../ops/b.js';", /not below it/],
+  ['a loose file in the glue', 'js/extra.ts', '', /no layer/],
   ['a script that imports a test', 'scripts/lib/a.mjs', "import('../../tests/a.mjs');", /tests/],
   ['an intrinsic in src', 'src/ops/a.cc', '__builtin_wasm_memory_size(0);', /src\/simd/],
   ['a SIMD intrinsic in wasm', 'wasm/a.cc', '#include <wasm_simd128.h>', /src\/simd/],

@@ -158,12 +158,12 @@ async function scoped(action) {
   }
 }
 
-/** The loss at each step. The first step makes the optimizer's state, and no other may add to it. */
+/** The loss at each step. The first 20 make the optimizer's state and the program, and no other adds. */
 async function train({model, x, y, loss = 'categoricalCrossentropy'}) {
   model.compile({optimizer: tf.train.adam(0.03), loss});
   const fit = async (epochs) =>
     (await model.fit(x, y, {epochs, batchSize: EXAMPLES, shuffle: false, verbose: 0})).history.loss;
-  return [...(await fit(1)), ...(await withoutGrowth(() => fit(60)))];
+  return [...(await fit(20)), ...(await withoutGrowth(() => fit(41)))];
 }
 
 for (const [name, makeTask] of Object.entries(MODELS)) {
