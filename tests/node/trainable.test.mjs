@@ -4,6 +4,7 @@ import {describe, it} from 'node:test';
 
 import {temporaryFolder} from '../support/folder.mjs';
 import {graphTopology} from '../support/graphs.mjs';
+import {mends} from '../support/mended.mjs';
 import {tf} from '../support/node-entry.mjs';
 
 const {trainable} = tf;
@@ -45,6 +46,19 @@ describe('trainable', () => {
     t.after(() => tf.setBackend('wasmgrad'));
     assert.equal(atTen(await tf.loadGraphModel(`file://${folder}/model.json`)), 32);
   });
+
+  mends(
+    'graph-trained-weights',
+    'saves the weights as they are now',
+    async () => {
+      const model = await line({after() {}});
+      for (const variable of trainable(model)) variable.assign(variable.add(1));
+      const saved = await model.save(tf.io.withSaveHandler(async (artifacts) => artifacts));
+      model.dispose();
+      return atTen(tf.loadGraphModelSync(saved));
+    },
+    21,
+  );
 
   it('saves a quantised weight in full precision', async () => {
     const model = tf.loadGraphModelSync({
@@ -134,10 +148,13 @@ describe('trainable', () => {
     const variables = trainable(model);
     const optimizer = tf.train.sgd(0.5);
     let runs = 0;
-    const step = tf.jit((x) => {
-      runs++;
-      optimizer.minimize(() => model.predict(x).sum(), false, variables);
-    });
+    const step = tf.jit(
+      (x) => {
+        runs++;
+        optimizer.minimize(() => model.predict(x).sum(), false, variables);
+      },
+      {pure: true},
+    );
     // The gradient is w, so each step halves it.
     for (let i = 0; i < 8; i++) step(tf.ones([2]));
     assert.deepEqual(variables[0].arraySync(), [2 / 256, -3 / 256]);
