@@ -1,38 +1,36 @@
-// A jitted function's state for one signature. It runs once as it is, because optimizers and layers
-// make their state then. It is recorded until two recordings agree, and replayed from then on.
-import {env} from '@tensorflow/tfjs-core';
-import type {Optimizer, Tensor} from '@tensorflow/tfjs-core';
+// A function's cache entry for one signature. It records until two recordings agree, and replays
+// from then on, for as long as the guards hold.
+import type {Tensor, Variable} from '@tensorflow/tfjs-core';
 
-import {NATIVE_FLAG} from '../autodiff/gradients.js';
-import type {WasmgradBackend} from '../backend.js';
-import {messageOf} from '../loader/failure.js';
-import {forget, MAX_BYTES, remember, touch} from './cache.js';
-import type {Cached} from './cache.js';
-import {Program, STALE} from './program.js';
+import type {WasmgradBackend} from '../runtime/backend.js';
+import {messageOf} from '../runtime/errors.js';
+import {isOutOfMemory} from '../runtime/module.js';
+import {dropPrograms, forget, MAX_BYTES, remember, touch} from './cache.js';
+import type {CacheEntry} from './cache.js';
+import type {Feed} from './feed.js';
+import {runOnce} from './program.js';
 import {REASONS} from './reasons.js';
-import {Recorder} from './recorder.js';
-import type {Recording} from './recording.js';
-import {Run} from './run.js';
-
-const SKIP_FLAG = 'WASMGRAD_JIT_SKIP';
-env().registerFlag(SKIP_FLAG, () => '');
+import type {AnyFunction, Recording} from './recording.js';
+import {NOT_REPLAYED, Replay} from './replay.js';
+import type {Step} from './replay.js';
+import {differenceBetween, summaryOf} from './summary.js';
+import type {Summary} from './summary.js';
+import type {Trace} from './trace.js';
 
 /** After this many recordings that came to nothing, we stop recording. */
-const MAX_WASTED_RECORDINGS = 5;
+const MAX_FAILED_RECORDINGS = 5;
 /** A program that was replayed this often has paid for its recordings. */
 const WORTHWHILE_REPLAYS = 4;
 
-export type AnyFunction = (...args: never[]) => unknown;
-
-export class Entry implements Cached {
+export class Entry implements CacheEntry {
   lastUse = 0;
   /** Why this signature is not replayed, once that is settled. */
   refusal: string | undefined;
-  private previous: Recording | undefined;
-  private program: Program | undefined;
-  private optimizers: readonly Optimizer[] = [];
+  private previous: Summary | undefined;
+  private replay: Replay | undefined;
+  private feeds: Feed[] = [];
   private replays = 0;
-  private wasted = 0;
+  private failedRecordings = 0;
   /** Whether the last recording left a tensor or a variable behind. */
   private hasMadeState = false;
 
@@ -44,46 +42,53 @@ export class Entry implements Cached {
   }
 
   get bytes(): number {
-    return this.program?.bytes ?? this.previous?.constantBytes ?? 0;
+    return this.replay?.bytes ?? 0;
   }
 
-  /** Returns STALE if the function must run instead. */
-  replay(tensors: Tensor[]): unknown {
+  /** Returns NOT_REPLAYED if the function must run instead. */
+  tryReplay(tensors: Tensor[]): unknown {
     touch(this);
-    if (!this.program) return STALE;
-    const result = this.program.isValid() ? this.program.replay(tensors) : STALE;
-    if (result !== STALE) {
-      this.replays++;
-      return result;
+    if (!this.replay) return NOT_REPLAYED;
+    if (!this.replay.isValid()) {
+      this.invalidate();
+      return NOT_REPLAYED;
     }
-    this.clear();
-    if (this.replays >= WORTHWHILE_REPLAYS) this.wasted = 0;
-    else this.waste(2);
-    return STALE;
+    try {
+      this.replays++;
+      return this.replay.run(tensors);
+    } catch (error) {
+      // The replay has changed nothing, and without the programs the function may still fit.
+      if (isOutOfMemory(error) && dropPrograms()) return NOT_REPLAYED;
+      throw error;
+    }
   }
 
-  record(f: AnyFunction, args: unknown[], tensors: Tensor[]): unknown {
-    const recorder = new Recorder(this.backend);
-    const {recording} = recorder;
-    const run = new Run(recorder);
-    try {
-      const result = run.perform(() => recorder.record(f, args, tensors), this.optimizers);
-      this.optimizers = run.optimizers?.optimizers ?? [];
-      const {refusal} = recorder;
-      if (!refusal) {
-        this.accept(recording);
-      } else if (refusal === REASONS.kept && !this.hasMadeState) {
-        // A new optimizer or a thawed variable makes its state once, as in the first run.
-        this.clear();
-        this.waste(1);
-      } else {
-        this.refuse(refusal);
+  record(
+    recording: Recording,
+    f: AnyFunction,
+    args: unknown[],
+    tensors: Tensor[],
+    variables: Iterable<Variable>,
+  ): unknown {
+    const rates = this.feeds.map(({learningRate}) => learningRate);
+    const compute = (step: Step, trace: Trace): void => {
+      if (this.feeds.some(({learningRate}, i) => learningRate !== rates[i])) {
+        recording.refuse(REASONS.learningRate);
       }
-      this.hasMadeState = refusal === REASONS.kept;
-      return result;
-    } finally {
-      if (recording !== this.previous) recording.releaseConstants();
-    }
+      if (!recording.refusal) this.accept(step, trace);
+      if (this.replay) this.replay.program.runFor(trace, step.outputs);
+      else runOnce(trace, step.outputs);
+    };
+    const result = recording.record(f, args, tensors, variables, compute);
+    const {refusal} = recording;
+    // A new optimizer or a thawed variable makes its state once, as in the first run.
+    if (refusal === REASONS.kept && !this.hasMadeState) this.fail(1, 'it made new state');
+    else if (refusal) this.refuse(refusal);
+    else if (this.bytes > MAX_BYTES) this.refuse(REASONS.large);
+    else if (this.replay) remember(this);
+    this.hasMadeState = refusal === REASONS.kept;
+    this.feeds = recording.feeds;
+    return result;
   }
 
   refuse(reason: string): void {
@@ -93,7 +98,7 @@ export class Entry implements Cached {
 
   toString(): string {
     if (this.refusal) return `It is not replayed, because ${this.refusal}.`;
-    return this.program?.toString() ?? 'It is not replayed yet, because it has run too few times.';
+    return this.replay?.program.toString() ?? 'It is being recorded.';
   }
 
   dispose(): void {
@@ -102,39 +107,43 @@ export class Entry implements Cached {
     this.onDispose();
   }
 
-  private accept(recording: Recording): void {
-    for (const flag of [NATIVE_FLAG, SKIP_FLAG]) {
-      const value = env().get(flag);
-      recording.facts.push(value);
-      recording.guards.push(() => env().get(flag) === value);
+  private accept(step: Step, trace: Trace): void {
+    const {previous} = this;
+    const summary = summaryOf(step, trace);
+    // A captured tensor that the function has disposed cannot be the same in the next call.
+    const isGone = [...step.captured].some(({isFreed}) => isFreed);
+    const difference = isGone
+      ? 'it disposed a tensor that is no argument'
+      : previous && differenceBetween(previous, summary);
+    if (difference) this.fail(1, difference);
+    if (difference || !previous) {
+      this.previous = summary;
+      return;
     }
-    const agrees = this.previous?.agreesWith(recording);
-    this.clear();
-    if (agrees) this.compile(recording);
-    else this.previous = recording;
-    if (agrees === false) this.waste(1);
-    if (this.bytes > MAX_BYTES) this.refuse(REASONS.large);
-    remember(this);
-  }
-
-  private compile(recording: Recording): void {
-    const skipped = String(env().get(SKIP_FLAG)).match(/[^\s,]+/g) ?? [];
     try {
-      this.program = new Program(recording, skipped);
+      this.clear();
+      this.replay = new Replay(step, trace, () => this.invalidate());
       this.replays = 0;
     } catch (error) {
-      this.refuse(REASONS.compile(messageOf(error)));
+      if (isOutOfMemory(error)) this.fail(2, 'memory was short');
+      else this.refuse(REASONS.compile(messageOf(error)));
     }
   }
 
-  private waste(recordings: number): void {
-    this.wasted += recordings;
-    if (this.wasted >= MAX_WASTED_RECORDINGS) this.refuse(REASONS.unsteady);
+  private invalidate(): void {
+    this.clear();
+    if (this.replays >= WORTHWHILE_REPLAYS) this.failedRecordings = 0;
+    else this.fail(2, 'a field or a tensor that it reads was replaced');
+  }
+
+  private fail(recordings: number, cause: string): void {
+    this.clear();
+    this.failedRecordings += recordings;
+    if (this.failedRecordings >= MAX_FAILED_RECORDINGS) this.refuse(REASONS.unsteady(cause));
   }
 
   private clear(): void {
-    this.previous?.releaseConstants();
-    this.program?.dispose();
-    this.previous = this.program = undefined;
+    this.replay?.dispose();
+    this.previous = this.replay = undefined;
   }
 }

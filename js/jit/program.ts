@@ -1,86 +1,146 @@
-// A compiled recording, which lives in the binary: see src/graph. wasm/programs.cc is the other half.
-import type {Tensor, Variable} from '@tensorflow/tfjs-core';
+// A compiled trace, which lives in the binary: see src/graph. wasm/programs.cc is the other half.
+import type {WasmgradBackend} from '../runtime/backend.js';
+import {namesIn} from '../runtime/flags.js';
+import {
+  DTYPES,
+  PASSES,
+  RECORD_CALL,
+  RECORD_CONSTANT,
+  RECORD_INPUT,
+  RECORD_OUTPUT,
+  SIGNATURES,
+} from '../runtime/generated/manifest.js';
+import {checked, nameKernelIn, readText} from '../runtime/module.js';
+import type {Pointer} from '../runtime/module.js';
+import type {Call, Source, Trace} from './trace.js';
 
-import type {Storage} from '../backend.js';
-import {ENGINE} from '../engine.js';
-import {SIGNATURES} from '../generated/manifest.js';
-import {checked, nameKernelIn, readText} from '../module.js';
-import type {Pointer} from '../module.js';
-import {mapLeaves} from '../tree.js';
-import {areEqual, ResultArgument, ResultTensor} from './recording.js';
-import type {Recording} from './recording.js';
+/**
+ * The passes of a program that runs only once. The first three pay even then. The others decide how
+ * its sums round, which must be as in the optimised program, or a resumed run would drift.
+ */
+const QUICK_PASSES = [
+  'dead-nodes',
+  'sparse-updates',
+  'in-place',
+  'equal-nodes',
+  'recurrent',
+  'epilogues',
+];
 
-/** What `replay` returns if a value that the function reads has changed. Nothing has happened. */
-export const STALE = Symbol('stale');
+function encodeCall(words: number[], {type, inputs}: Call): void {
+  words.push(RECORD_CALL, type.kernel, inputs.length);
+  // A request has a buffer and a dtype in front of each shape, where a program has the value.
+  let at = 1;
+  for (const input of inputs) {
+    words.push(input);
+    const end = at + 3 + type.words[at + 2];
+    for (at += 2; at < end; at++) words.push(type.words[at]);
+  }
+  for (; at < type.length; at++) words.push(type.words[at]);
+  words.push(type.outputs.length);
+  for (const {dtype, shape} of type.outputs)
+    words.push(DTYPES.indexOf(dtype), shape.length, ...shape);
+}
 
-/** The names as the binary reads them: their count, then each one's length and characters. */
-function encodeNames(names: string[]): number[] {
-  const encode = (name: string): number[] => [
-    name.length,
-    ...Array.from(name, (c) => c.charCodeAt(0)),
-  ];
-  return [names.length, ...names.flatMap(encode)];
+function encode(
+  trace: Trace,
+  outputs: number[],
+  constants: Constants,
+  skipped: string[],
+): number[] {
+  const words = [skipped.length];
+  for (const name of skipped) words.push(name.length, ...Array.from(name, (c) => c.charCodeAt(0)));
+  let next = 0;
+  const encodeSourcesBefore = (value: number): void => {
+    for (; trace.sources[next]?.value < value; next++) {
+      const {dtype, size} = trace.sources[next].storage;
+      const constant = constants[next];
+      words.push(constant ? RECORD_CONSTANT : RECORD_INPUT, DTYPES.indexOf(dtype), size);
+      if (constant) words.push(constant);
+    }
+  };
+  for (const call of trace.calls) {
+    encodeSourcesBefore(call.firstOutput);
+    encodeCall(words, call);
+  }
+  encodeSourcesBefore(Infinity);
+  for (const output of outputs) words.push(RECORD_OUTPUT, output);
+  return words;
+}
+
+/** For each source of a trace, its buffer if the passes may take it for a constant. */
+export type Constants = readonly (Pointer | undefined)[];
+
+/** The bytes that tensors and programs take. */
+export function bytesInUse({module: {exports}}: WasmgradBackend): number {
+  return exports.allocated_bytes() - exports.cached_bytes();
 }
 
 export class Program {
-  /** Of the heap. */
+  /** Of the heap, without the constants that it was given. */
   readonly bytes: number;
+  private readonly backend: WasmgradBackend;
   private readonly pointer: Pointer;
-  /** Whether each input is a variable that the program assigns. */
-  private readonly isAssigned: boolean[];
+  private readonly outputCount: number;
 
-  /** Takes over the recording's constants. */
+  /** Without `constants` it is for one run, and only the quick passes see it. */
   constructor(
-    readonly recording: Recording,
-    skippedPasses: string[],
+    trace: Trace,
+    outputs: number[],
+    private readonly constants?: Constants,
   ) {
-    const {backend, words, constants, inputs, assignments} = recording;
-    const {module} = backend;
-    const {exports} = module;
-    const inUse = (): number => exports.allocated_bytes() - exports.cached_bytes();
-    const others = inUse() - recording.constantBytes;
-    const header = encodeNames(skippedPasses);
-    for (const {position, buffer} of constants) words[position] = buffer;
+    const {module} = (this.backend = trace.backend);
+    const slow = constants ? [] : PASSES.filter((pass) => !QUICK_PASSES.includes(pass));
+    const words = encode(trace, outputs, constants ?? [], [
+      ...slow,
+      ...namesIn('WASMGRAD_JIT_SKIP'),
+    ]);
+    const others = bytesInUse(this.backend);
     try {
-      const length = header.length + words.length;
-      const block = checked(module, exports.reserve_request(length)) >>> 3;
-      module.heap.doubles.set(header, block);
-      module.heap.doubles.set(words, block + header.length);
-      this.pointer = checked(module, exports.compile_program(length));
+      const block = checked(module, module.exports.reserve_request(words.length)) >>> 3;
+      module.heap.doubles.set(words, block);
+      this.pointer = checked(module, module.exports.compile_program(words.length));
     } finally {
-      exports.finish_large_call();
-      recording.releaseConstants();
-      words.length = 0;
+      module.exports.finish_large_call();
     }
-    this.bytes = inUse() - others;
-    const assigned = new Set<unknown>(assignments.map(({variable}) => variable));
-    this.isAssigned = inputs.map(({identity}) => assigned.has(identity[0]));
+    this.bytes = bytesInUse(this.backend) - others;
+    this.outputCount = outputs.length;
   }
 
-  isValid(): boolean {
-    return this.recording.guards.every((holds) => holds());
+  /**
+   * Returns the outputs' buffers, each with a reference for the caller. A donated input may be
+   * overwritten, but only once nothing can fail any more.
+   */
+  run(inputs: readonly Pointer[], isDonated: readonly boolean[]): Pointer[] {
+    const {module} = this.backend;
+    const {exports, heap} = module;
+    let at = exports.program_arguments(this.pointer) >>> 2;
+    for (let i = 0; i < inputs.length; i++) {
+      heap.words[at++] = inputs[i];
+      heap.words[at++] = Number(isDonated[i]);
+    }
+    try {
+      at = checked(module, exports.replay_program(this.pointer)) >>> 2;
+    } catch (error) {
+      throw nameKernelIn(error, SIGNATURES[exports.running_kernel(this.pointer)][0]);
+    }
+    const buffers = new Array<Pointer>(this.outputCount);
+    for (let i = 0; i < buffers.length; i++) buffers[i] = heap.words[at + i];
+    return buffers;
   }
 
-  replay(tensorArguments: Tensor[]): unknown {
-    const {backend, assignments, resultTensors, conditions, effects, result} = this.recording;
-    const buffers = this.run(tensorArguments);
-    if (conditions.length > 0 && !this.conditionsHold(buffers)) return STALE;
-    for (const {variable, output} of assignments) this.assign(variable, buffers[output]);
-    // The results are the first outputs.
-    const tensors = resultTensors.map(({output, dtype, shape, size, kept}) => {
-      const dataId = backend.hold(dtype, size, buffers[output]);
-      const tensor = ENGINE.makeTensorFromTensorInfo({dataId, dtype, shape}, backend);
-      return kept ? ENGINE.keep(tensor) : tensor;
-    });
-    for (const effect of effects) effect(tensorArguments);
-    return mapLeaves(result, (leaf) => {
-      if (leaf instanceof ResultTensor) return tensors[leaf.output];
-      return leaf instanceof ResultArgument ? tensorArguments[leaf.index] : leaf;
-    });
+  /** Computes the outputs of a trace that is like the one that it was compiled from. */
+  runFor(trace: Trace, outputs: number[]): void {
+    const inputs: Source[] = trace.sources.filter((_, i) => !this.constants?.[i]);
+    const buffers = this.run(
+      inputs.map(({buffer}) => buffer),
+      inputs.map(({storage}) => storage.isFreed),
+    );
+    buffers.forEach((buffer, i) => trace.fill(outputs[i], buffer));
   }
 
   toString(): string {
-    const {module} = this.recording.backend;
+    const {module} = this.backend;
     try {
       return readText(module, checked(module, module.exports.print_program(this.pointer)));
     } finally {
@@ -89,75 +149,16 @@ export class Program {
   }
 
   dispose(): void {
-    const {backend} = this.recording;
-    if (backend.isRunning) backend.module.exports.destroy_program(this.pointer);
+    if (this.backend.isRunning) this.backend.module.exports.destroy_program(this.pointer);
   }
+}
 
-  /** Returns the outputs' buffers, each with a reference for the caller. */
-  private run(tensorArguments: Tensor[]): Pointer[] {
-    const {backend, inputs, conditions, outputCount} = this.recording;
-    const {module} = backend;
-    const {exports, heap} = module;
-    const uploads: Storage[] = [];
-    try {
-      let at = exports.program_arguments(this.pointer) >>> 2;
-      for (let i = 0; i < inputs.length; i++) {
-        const input = inputs[i].get(tensorArguments);
-        const storage = ArrayBuffer.isView(input)
-          ? (uploads[uploads.length] = backend.write(
-              input,
-              [input.length],
-              input instanceof Int32Array ? 'int32' : 'float32',
-            ))
-          : backend.storage(input.dataId);
-        heap.words[at++] = storage.buffer;
-        // A variable's old value may be overwritten if nothing else can see it afterwards.
-        heap.words[at++] = Number(
-          this.isAssigned[i] && storage.refCount === 1 && conditions.length === 0,
-        );
-      }
-      const results = this.named(() => checked(module, exports.replay_program(this.pointer))) >>> 2;
-      const buffers = new Array<Pointer>(outputCount);
-      for (let i = 0; i < outputCount; i++) buffers[i] = heap.words[results + i];
-      return buffers;
-    } finally {
-      for (const storage of uploads) backend.disposeData(storage);
-    }
-  }
-
-  private named<T>(action: () => T): T {
-    try {
-      return action();
-    } catch (error) {
-      const id = this.recording.backend.module.exports.running_kernel(this.pointer);
-      throw nameKernelIn(error, SIGNATURES[id][0]);
-    }
-  }
-
-  /** If they do not, all the buffers are released. */
-  private conditionsHold(buffers: Pointer[]): boolean {
-    const {backend, conditions} = this.recording;
-    const holding = conditions.filter(({output, dtype, values}) => {
-      const storage = backend.hold(dtype, values.length, buffers[output]);
-      const isSame = areEqual(backend.readSync(storage), values);
-      backend.disposeData(storage);
-      buffers[output] = 0;
-      return isSame;
-    });
-    if (holding.length === conditions.length) return true;
-    for (const buffer of buffers) if (buffer !== 0) backend.module.exports.release_buffer(buffer);
-    return false;
-  }
-
-  private assign(variable: Variable, buffer: Pointer): void {
-    const {backend} = this.recording;
-    const storage = backend.storage(variable.dataId);
-    // If no other tensor shares the storage, the engine need not hear of the change.
-    if (storage.refCount === 1) return backend.replaceBuffer(storage, buffer);
-    const {dtype, shape, size} = variable;
-    const dataId = backend.hold(dtype, size, buffer);
-    const value = ENGINE.makeTensorFromTensorInfo({dataId, dtype, shape}, backend);
-    variable.assign(value);
-    value.dispose();
+/** Computes a trace's outputs with a program that is then thrown away. */
+export function runOnce(trace: Trace, outputs: number[]): void {
+  const program = new Program(trace, outputs);
+  try {
+    program.runFor(trace, outputs);
+  } finally {
+    program.dispose();
   }
 }

@@ -5,7 +5,7 @@ import {createRequire} from 'node:module';
 import {tf} from '../support/backend.mjs';
 
 const require = createRequire(import.meta.url);
-const {WasmgradBackend} = require('../../dist/shared.cjs');
+const {WasmgradBackend} = require('../../dist/shared.cjs').shared;
 
 /** On the ASan and UBSan build, which scripts/fuzz.mjs makes. `printErr` gets its reports. */
 export async function startSanitized(printErr) {

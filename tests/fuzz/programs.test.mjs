@@ -4,15 +4,15 @@ import {after, it} from 'node:test';
 
 import {range} from '../support/arrays.mjs';
 import {tf, wasmgrad} from '../support/backend.mjs';
+import {outcomesOf} from '../support/changing-programs.mjs';
 import {
   assertAllClose,
   checkProgram,
   PASSES,
+  pure,
   WARM_UP,
-  watchWarnings,
   withProgram,
 } from '../support/replay.mjs';
-import {toArray} from '../support/tensors.mjs';
 import {guarded} from './guard.mjs';
 
 const PROGRAMS = Number(process.env.FUZZ_PROGRAMS ?? 60);
@@ -20,7 +20,7 @@ const SEED = process.env.FUZZ_SEED ?? '';
 /** The allocator tries twice before it gives up. */
 const FAILURES = 2;
 
-const counts = {compile: 0, replay: 0};
+const counts = {compile_program: 0, replay_program: 0};
 
 /** Runs check(probe) with the probe's backend as tfjs's active one. Nothing may leak. */
 function onProbe(label, threads, check) {
@@ -39,11 +39,15 @@ function onProbe(label, threads, check) {
   });
 }
 
-/** Fails one allocation within an export, during `action`. Returns whether it made that many. */
+/**
+ * Fails one allocation within the first call of an export, during `action`. Returns whether that
+ * call made so many.
+ */
 function withFailure(exports, name, successes, action) {
   const original = exports[name];
   let hasFailed = false;
   exports[name] = (...args) => {
+    exports[name] = original;
     exports.fail_allocations(successes, FAILURES);
     const result = original(...args);
     hasFailed = exports.fail_allocations(0, 0) < FAILURES;
@@ -57,42 +61,21 @@ function withFailure(exports, name, successes, action) {
   return hasFailed;
 }
 
-function failEachOfReplay(probe, program, jitted) {
-  range(WARM_UP).forEach((call) => program.outcome(jitted, call));
-  const expected = program.outcome(program.f, WARM_UP);
-  const attempt = () => {
-    const args = program.prepare(WARM_UP);
-    const [state, bytes] = [program.state(args), probe.bytesInUse];
-    let results;
-    try {
-      results = jitted(args);
-    } catch (error) {
-      assert.match(error.message, /^\w+: out of memory/);
-      assert.deepEqual(program.state(args), state, 'a variable or an argument has changed');
-      assert.equal(probe.bytesInUse, bytes, 'bytes leaked');
-      counts.replay++;
-      return;
-    }
-    assertAllClose([...results.map(toArray), ...program.state(args)], expected, 'the replay');
-  };
-  for (let n = 0; withFailure(probe.exports, 'replay_program', n, () => tf.tidy(attempt)); n++);
-}
-
-/** The call that compiles has already run as JavaScript, so it must give its results anyway. */
-function failEachOfCompile(probe, program) {
-  const args = program.prepare(0);
-  const call = (f) => tf.tidy(() => f(args).length);
-  const expected = call(program.f);
+/**
+ * Fails each allocation that an export makes in one of a function's calls. The call must find
+ * another way to its results, which it can only if the failure has changed no variable.
+ */
+function failEach(probe, program, compile, name, call) {
+  const expected = program.outcome(program.f, call);
   for (let n = 0, more = true; more; n++) {
-    const jitted = wasmgrad.jit(program.f);
-    more = withFailure(probe.exports, 'compile_program', n, () => {
-      range(WARM_UP).forEach(() => assert.equal(call(jitted), expected));
-    });
-    assert.match(wasmgrad.jit.explain(jitted), more ? /out of memory|^return/m : /^return/m);
+    const jitted = compile(program.f);
+    range(call).forEach((i) => program.outcome(jitted, i));
+    more = withFailure(probe.exports, name, n, () =>
+      assertAllClose(program.outcome(jitted, call), expected, `after ${n} allocations`),
+    );
     jitted.dispose();
-    counts.compile += more;
+    counts[name] += more;
   }
-  tf.dispose(args);
 }
 
 it('random programs replay as they run, on one thread and on three', async () => {
@@ -102,27 +85,34 @@ it('random programs replay as they run, on one thread and on three', async () =>
   }
 });
 
-it('a failed replay names its kernel, leaks nothing and changes no variable', async () => {
+it('deferred programs that change their state leak nothing', async (t) => {
+  t.mock.method(console, 'error', () => {});
   for (const i of range(PROGRAMS / 3)) {
-    const seed = `${SEED} replay ${i}`;
-    await onProbe(seed, i % 2 ? 3 : 1, (probe) =>
-      withProgram(seed, (...made) => failEachOfReplay(probe, ...made)),
-    );
+    const seed = `${SEED} changing ${i}`;
+    await onProbe(seed, 1, () => outcomesOf(seed, wasmgrad.jit));
   }
-  assert.ok(counts.replay > 0);
 });
 
-it('a failed compilation gives its reason, and leaks nothing', async (t) => {
-  watchWarnings(t);
-  for (const i of range(PROGRAMS / 30)) {
-    const seed = `${SEED} compile ${i}`;
-    await onProbe(seed, 1, (probe) =>
-      withProgram(seed, (program) => failEachOfCompile(probe, program)),
-    );
+for (const [way, compile] of Object.entries({replayed: pure, deferred: wasmgrad.jit})) {
+  // The third call is the one that optimises.
+  for (const [name, call, count] of [
+    ['replay_program', WARM_UP, PROGRAMS / 6],
+    ['compile_program', WARM_UP - 1, PROGRAMS / 30],
+  ]) {
+    it(`a ${way} call gives its results although ${name} fails, and leaks nothing`, async () => {
+      const before = counts[name];
+      for (const i of range(count)) {
+        const seed = `${SEED} ${way} ${name} ${i}`;
+        await onProbe(seed, i % 2 ? 3 : 1, (probe) =>
+          withProgram(seed, (program) => failEach(probe, program, compile, name, call)),
+        );
+      }
+      assert.ok(counts[name] > before);
+    });
   }
-  assert.ok(counts.compile > 0);
-});
+}
 
-after(() =>
-  console.log(`${counts.compile} allocations failed in compiling, ${counts.replay} in replay`),
-);
+after(() => {
+  const {compile_program: compiling, replay_program: running} = counts;
+  console.log(`${compiling} allocations failed in compiling, ${running} in running`);
+});

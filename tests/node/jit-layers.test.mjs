@@ -1,11 +1,20 @@
-// Every layer of tf.layers replays in fit and in predict, with the results of the same JavaScript.
+// Every layer of tf.layers is replayed in fit and in predict, with no call of jit and no warning, and
+// gives the results of its JavaScript.
 import assert from 'node:assert/strict';
 import {createRequire} from 'node:module';
 import {it} from 'node:test';
 
 import {range} from '../support/arrays.mjs';
 import {wasmgrad} from '../support/backend.mjs';
-import {assertAllClose, sample, seedWeights, WARM_UP, watchWarnings} from '../support/replay.mjs';
+import {
+  assertAllClose,
+  pure,
+  sample,
+  seedWeights,
+  WARM_UP,
+  watchWarnings,
+  withoutJit,
+} from '../support/replay.mjs';
 import {toArray} from '../support/tensors.mjs';
 
 const tf = createRequire(import.meta.url)('@tensorflow/tfjs');
@@ -26,12 +35,7 @@ const ROWS = [
   ['rescaling', FLAT, {scale: 2, offset: 1}],
   ['add average concatenate maximum minimum multiply dot', FLAT, {axes: 1}, {inputs: 2}],
   ['embedding', FLAT, {inputDim: 3, outputDim: 2}, {isInteger: true}],
-  [
-    'categoryEncoding',
-    FLAT,
-    {numTokens: 3, outputMode: 'count'},
-    {isInteger: true, hasWrongShape: true},
-  ],
+  ['categoryEncoding', FLAT, {numTokens: 3, outputMode: 'count'}, {isInteger: true}],
   ['flatten masking', SEQUENCE, {}],
   ['permute', SEQUENCE, {dims: [2, 1]}],
   ['spatialDropout1d', SEQUENCE, {rate: 0.3}],
@@ -54,39 +58,29 @@ const ROWS = [
   ['globalAveragePooling2d globalMaxPooling2d globalMaxPool2d', IMAGE, {}],
   ['batchNormalization upSampling2d zeroPadding2d', IMAGE, {}],
   ['cropping2D', IMAGE, {cropping: 1}],
-  ['centerCrop resizing', IMAGE, {height: 2, width: 3}, {hasWrongShape: true}],
+  ['centerCrop resizing', IMAGE, {height: 2, width: 3}],
   ['conv3d conv3dTranspose', VOLUME, WINDOW],
   ['averagePooling3d avgPool3d avgPooling3d maxPooling3d', VOLUME, WINDOW],
   ['convLstm2d', VOLUME, {...WINDOW, dropout: 0.2, recurrentDropout: 0.2}],
   ['convLstm2dCell', VOLUME, WINDOW, {inside: 'convLstm2d'}],
 ];
 
-/** Reduces a layer's result to one number. Some layers declare a wrong shape, which this hides. */
-class Readout extends layers.Layer {
-  static className = 'Readout';
-  constructor(layer) {
-    super({});
-    this.layer = layer;
-  }
-  computeOutputShape = () => [null, 1];
-  call = (x) => this.layer.apply([x].flat()[0]).square().reshape([2, -1]).mean(1, true);
-}
-
-function modelOf(name, shape, config, {inputs: count = 1, isInteger, inside, hasWrongShape}) {
+function modelOf(name, shape, config, {inputs: count = 1, isInteger, inside}) {
   const inputs = range(count).map(() => tf.input({shape}));
   // A weight before the layer makes its gradient run.
   const fed = inputs.map((x) => (isInteger ? x : layers.dense({units: shape.at(-1)}).apply(x)));
   const made = layers[name](typeof config === 'function' ? config() : {...config});
   const layer = inside ? layers[inside]({...config, cell: made}) : made;
-  const y = (hasWrongShape ? new Readout(layer) : layer).apply(count > 1 ? fed : fed[0]);
+  const y = layer.apply(count > 1 ? fed : fed[0]);
   const flat = y.shape.length > 2 ? layers.flatten().apply(y) : y;
   const model = tf.model({inputs, outputs: layers.dense({units: 1}).apply(flat)});
   model.compile({optimizer: tf.train.sgd(1e-3), loss: 'meanSquaredError'});
-  return jit(seedWeights(model));
+  return seedWeights(model);
 }
 
 async function outcomeOf(model, shape, {inputs = 1, isInteger}) {
-  const count = 2 * (WARM_UP + 2);
+  // With this many batches to come, a model is recorded at once.
+  const count = 2 * 32;
   const drawn = range(inputs).map((i) => sample([count, ...shape], i));
   const x = isInteger ? drawn[0].add(1).mul(1.5).floor() : drawn;
   random.seed(1);
@@ -100,10 +94,7 @@ for (const [names, shape, config, traits = {}] of ROWS) {
       const warnings = watchWarnings(t);
       const [eager, model] = range(2).map(() => modelOf(name, shape, config, traits));
       // With the flag off, the noise layers still draw from our generator.
-      tf.env().set('WASMGRAD_JIT', false);
-      const expected = await outcomeOf(eager, shape, traits).finally(() =>
-        tf.env().set('WASMGRAD_JIT', true),
-      );
+      const expected = await withoutJit(() => outcomeOf(eager, shape, traits));
       assertAllClose(await outcomeOf(model, shape, traits), expected, name);
       assert.deepEqual(warnings(), []);
       assert.equal(jit.explain(model).match(/^return/gm)?.length, 2, jit.explain(model));
@@ -111,10 +102,24 @@ for (const [names, shape, config, traits = {}] of ROWS) {
   }
 }
 
+it('every activation that has a name is replayed', () => {
+  const {classNameMap} = tf.serialization.SerializationMap.getMap();
+  const Activation = Object.getPrototypeOf(classNameMap.linear[0].prototype).constructor;
+  const names = Object.getOwnPropertyNames(classNameMap).filter(
+    (name) => classNameMap[name][0].prototype instanceof Activation,
+  );
+  assert.ok(names.includes('hardSigmoidOfKeras3'));
+  for (const activation of names) {
+    const model = modelOf('activation', FLAT, {activation}, {});
+    model.predict(tf.ones([32, 4]), {batchSize: 1});
+    assert.match(jit.explain(model), /^return/m, activation);
+  }
+});
+
 it('randomWidth is never frozen', (t) => {
   watchWarnings(t);
   const [layer, x] = [layers.randomWidth({factor: 0.9}), tf.ones([1, 1, 1000, 1])];
-  const f = jit(() => layer.apply(x));
+  const f = pure(() => layer.apply(x, {training: true}));
   const widths = range(WARM_UP + 12).map(() => f().shape[2]);
   assert.ok(new Set(widths.slice(WARM_UP)).size > 1);
 });
@@ -136,12 +141,7 @@ it('the table has every layer', () => {
 });
 
 it('categoryEncoding still refuses a token out of range', () => {
-  const model = modelOf(
-    'categoryEncoding',
-    FLAT,
-    {numTokens: 3},
-    {isInteger: true, hasWrongShape: true},
-  );
-  range(WARM_UP + 1).forEach(() => model.predict(tf.ones([2, 4])));
-  assert.throws(() => model.predict(tf.fill([2, 4], 7)), /numTokens/);
+  const model = modelOf('categoryEncoding', FLAT, {numTokens: 3}, {isInteger: true});
+  range(20).forEach(() => model.predict(tf.ones([2, 4])));
+  assert.throws(() => model.predict(tf.fill([2, 4], 7)), /\b7\b.*\b[23]\b/);
 });

@@ -6,7 +6,7 @@ import {describe, it} from 'node:test';
 import {range} from '../support/arrays.mjs';
 import {wasmgrad} from '../support/backend.mjs';
 import {graphTopology} from '../support/graphs.mjs';
-import {assertAsEager, sample, seedWeights, WARM_UP, watchWarnings} from '../support/replay.mjs';
+import {assertAsEager, pure, sample, seedWeights, WARM_UP} from '../support/replay.mjs';
 
 const tf = createRequire(import.meta.url)('@tensorflow/tfjs');
 const {layers} = tf;
@@ -159,7 +159,7 @@ for (const [kind, make] of Object.entries(KINDS)) {
         tf.memory().heapBytesInUse,
       ];
       const before = census();
-      const model = compiled(wasmgrad.jit(make((f) => f)), 'adam');
+      const model = compiled(pure(make((f) => f)), 'adam');
       await model.fit(x, y, {...QUIET, epochs: 6, validationSplit: 0.2});
       range(6).forEach(() => model.predict(x).dispose());
       assert.equal(wasmgrad.jit.explain(model).match(/^return/gm).length, 3);
@@ -219,17 +219,14 @@ for (const [name, first, data] of [
     }));
 }
 
-it('a stateful RNN keeps its state, with one warning', async (t) => {
-  const warnings = watchWarnings(t);
-  await assertAsEager(Infinity, (jit) => {
+it('a stateful RNN is replayed, and keeps its state', () =>
+  assertAsEager(WARM_UP, (jit, counted) => {
     const cell = layers.gru({batchInputShape: [2, 3, 1], units: 2, stateful: true});
-    const model = jit(seedWeights(tf.sequential({layers: [cell]})));
+    const model = jit(seedWeights(tf.sequential({layers: [cell, gain(counted)]})));
     return range(10).map(
       (i) => (i === 7 && model.resetStates(), model.predict(sample([2, 3, 1], i))),
     );
-  });
-  assert.match(warnings().join('\n'), /^[^\n]*stateful RNN[^\n]*$/);
-});
+  }));
 
 it('bad input gets the same error as without jit', () => {
   const errorsOf = (model) =>

@@ -5,7 +5,7 @@ import {describe, it} from 'node:test';
 
 import {range} from '../support/arrays.mjs';
 import {wasmgrad} from '../support/backend.mjs';
-import {assertAsEager, sample, WARM_UP, watchWarnings} from '../support/replay.mjs';
+import {assertAsEager, pure, sample, WARM_UP, watchWarnings} from '../support/replay.mjs';
 
 const tf = createRequire(import.meta.url)('@tensorflow/tfjs');
 
@@ -40,11 +40,11 @@ const STOCK = {
   'centered rmsprop': [() => tf.train.rmsprop(0.05, 0.9, 0.5, 0.01, true), (o) => (o.epsilon = 1)],
 };
 
-it("tfjs's Adam updates each variable in one loop", async () => {
+it('Adam updates each variable with one kernel', async () => {
   let step;
-  const jit = (f) => (step = wasmgrad.jit(f));
+  const jit = (f) => (step = pure(f));
   await descent(() => tf.train.adam(0.1))(jit, (f) => f);
-  assert.equal(wasmgrad.jit.explain(step).match(/chain<Adam>/g)?.length, 2);
+  assert.equal(wasmgrad.jit.explain(step).match(/= AdamUpdate\(/g)?.length, 2);
 });
 
 for (const [name, [make, change]] of Object.entries(STOCK)) {
@@ -57,7 +57,7 @@ for (const [name, [make, change]] of Object.entries(STOCK)) {
         descent(make, (optimizer, i) => setRate(optimizer, (i % 5) / 40)),
       ));
 
-    it('goes on from restored weights', {skip: name === 'adamax' && 'tfjs cannot save it'}, () => {
+    it('goes on from restored weights', () => {
       let saved;
       const restore = async (optimizer, i) => {
         if (i === 5)

@@ -1,20 +1,20 @@
-// jit(f): arguments, results, variables, what it does not replay, and its surroundings.
+// jit(f, {pure: true}): arguments, results, variables, guards and its surroundings.
 import assert from 'node:assert/strict';
 import {createRequire} from 'node:module';
 import {describe, it} from 'node:test';
 
 import {range} from '../support/arrays.mjs';
 import {tf, wasmgrad} from '../support/backend.mjs';
-import {assertAsEager, sample, WARM_UP, watchWarnings, withFlag} from '../support/replay.mjs';
+import {assertAsEager, pure, sample, WARM_UP, watchWarnings, withFlag} from '../support/replay.mjs';
 import {withoutLeaks} from '../support/tensors.mjs';
 
 createRequire(import.meta.url)('@tensorflow/tfjs');
-const {jit, random} = wasmgrad;
+const {jit} = wasmgrad;
 const calls = (f, count = 8) => range(count).map((i) => f(sample([3], i), i));
 
 /** A jitted function that has been recorded, and counts its runs as JavaScript from then on. */
 function warmed(f, ...args) {
-  const jitted = jit((...given) => (jitted.runs++, f(...given)));
+  const jitted = pure((...given) => (jitted.runs++, f(...given)));
   for (let i = 0; i < WARM_UP; i++) tf.tidy(() => void jitted(...args));
   return Object.assign(jitted, {runs: 0});
 }
@@ -43,10 +43,33 @@ describe('arguments and results', () => {
       return range(48).map((i) => f(argument(i), {factor: i & 4 ? 2 : 3}));
     }));
 
+  const KEYS = {
+    'function, by its identity': [[tf.neg, tf.abs], (op) => op(tf.scalar(2))],
+    'class instance, by its identity': [[new Date(1), new Date(2)], (date) => tf.scalar(+date)],
+    'typed array, by its values': [[1, 2].map((n) => Float32Array.of(n)), tf.tensor1d],
+    'zero, by its sign': [[0, -0], (zero) => tf.reciprocal(zero)],
+    'string, apart from the number that it spells': [[1, '1'], (n) => tf.scalar(+(n + 1))],
+    'bigint, apart from its number': [[1, 1n], (n) => tf.scalar((typeof n).length + (n === 1))],
+  };
+  for (const [name, [keys, f]] of Object.entries(KEYS)) {
+    it(`select a program as a ${name}`, () =>
+      assertAsEager(2 * WARM_UP, (jit, counted) => {
+        const jitted = jit(counted(f));
+        return range(10).map((i) => jitted(keys[i < 5 ? 0 : 1]));
+      }));
+  }
+
+  it('that the function keeps outlive a tidy', () => {
+    const f = warmed(() => tf.keep(tf.ones([2])));
+    let result;
+    tf.tidy(() => void (result = f()));
+    assert.deepEqual([result.arraySync(), f.runs], [[1, 1], 0]);
+  });
+
   it('may be one tensor twice while it records', () =>
-    assertAsEager(WARM_UP, (jit, counted) => {
+    assertAsEager(2 * WARM_UP, (jit, counted) => {
       const f = jit(counted((a, b) => a.mul(2).sub(b)));
-      return calls((x, i) => f(x, i < 5 ? x : x.square()));
+      return calls((x, i) => f(x, i < 5 ? x : x.square()), 10);
     }));
 
   it('may be a tensor that the function also captures', () =>
@@ -65,8 +88,14 @@ describe('arguments and results', () => {
     }));
 
   it('may be disposed by the function', () => {
-    const f = jit((x) => [x.neg(), x.dispose()][0]);
+    const f = pure((x) => [x.neg(), x.dispose()][0]);
     assert.ok(calls((x) => (f(x), x.isDisposed)).every(Boolean));
+  });
+
+  it('may be disposed already, if the function does not use them', () => {
+    const [x, gone] = [tf.ones([1]), tf.ones([1])];
+    gone.dispose();
+    assert.deepEqual(warmed((v) => v.neg(), x, gone)(x, gone).arraySync(), [-1]);
   });
 
   it('may be complex, or empty', () =>
@@ -79,7 +108,7 @@ describe('arguments and results', () => {
     const f = warmed(() => tf.tensor1d([1, 2]).add(1));
     f().dispose();
     const v = tf.variable(f());
-    const step = jit(() => v.assign(v.mul(2)));
+    const step = pure(() => v.assign(v.mul(2)));
     range(8).forEach(() => step());
     assert.deepEqual([f().arraySync(), v.arraySync(), f.runs], [[2, 3], [512, 768], 0]);
   });
@@ -89,7 +118,8 @@ describe('arguments and results', () => {
     cycle.self = cycle;
     assert.throws(() => jit(7), /jit takes a function, a layers model or a graph model/);
     assert.throws(() => jit.explain(() => {}), /that jit has returned/);
-    assert.throws(() => jit((x) => x)(cycle), /contains itself/);
+    assert.throws(() => pure((x) => x)(cycle), /contains itself/);
+    assert.throws(() => warmed(() => cycle), /contains itself/);
     const x = tf.ones([2]);
     const f = warmed((v) => v.neg(), x);
     x.dispose();
@@ -159,12 +189,52 @@ it('a tensor that is replaced at every tenth call is followed', () =>
     }, 30);
   }));
 
-it('a string variable is followed', (t) => {
+it('a tensor that is replaced twice in a row, now and then, is followed', () =>
+  assertAsEager(1 + 8 * 2 + 2, (jit, counted) => {
+    let table;
+    const f = jit(counted((x) => x.add(table)));
+    return calls((x, i) => {
+      if ([0, 3].includes(i % 12)) [table] = [sample([3], -i), table?.dispose()];
+      return f(x);
+    }, 48);
+  }));
+
+it('a function may make its state in its second call', () =>
+  assertAsEager(WARM_UP + 1, (jit, counted) => {
+    let [total, isFirst] = [undefined, true];
+    const f = jit(
+      counted((x) => {
+        if (!isFirst) (total ??= tf.variable(tf.zeros([3]))).assign(total.add(x));
+        isFirst = false;
+      }),
+    );
+    return (calls((x) => f(x)), total);
+  }));
+
+it('a function may use a variable of its own, and dispose it', () =>
+  assertAsEager(WARM_UP, (jit, counted) => {
+    const f = jit(
+      counted((x) => {
+        const v = tf.variable(x.neg());
+        v.assign(v.add(1));
+        return [v.mul(2), v.dispose()][0];
+      }),
+    );
+    return calls((x) => f(x));
+  }));
+
+it('a function that replays on its own becomes part of a later one', () =>
+  assertAsEager(WARM_UP, (jit, counted) => {
+    const inner = jit((x) => x.sin());
+    const f = jit(counted((x) => inner(x).neg()));
+    return [calls((x) => inner(x)), calls((x) => f(x))];
+  }));
+
+it('a function may time a part of itself', (t) => {
   watchWarnings(t);
   return assertAsEager(Infinity, (jit) => {
-    const word = tf.variable(tf.tensor(['a']));
-    const f = jit(() => tf.string.stringToHashBucketFast(word, 1000));
-    return calls((x, i) => (i > 5 && word.assign(tf.tensor([`${i}`])), f()));
+    const f = jit((x) => [x.neg(), void tf.time(() => x.abs())][0].add(1));
+    return calls((x, i) => f(i < 5 ? tf.ones([3]) : x));
   });
 });
 
@@ -189,7 +259,7 @@ it('an error while it records leaves nothing behind, and it replays later', () =
   const x = tf.ones([3]);
   withoutLeaks(() => {
     let runs = 0;
-    const f = jit((v) => v.add(2).reshape([++runs === 3 ? 4 : 3]));
+    const f = pure((v) => v.add(2).reshape([++runs === 3 ? 4 : 3]));
     range(2).forEach(() => f(x));
     assert.throws(() => f(x), /size|shape/i);
     range(6).forEach(() => assert.deepEqual(f(x).arraySync(), [3, 3, 3]));
@@ -198,79 +268,12 @@ it('an error while it records leaves nothing behind, and it replays later', () =
   });
 });
 
-describe('it runs as JavaScript, with one warning,', () => {
-  const kept = [];
-  const REFUSED = {
-    'reads the values': () => (x) => (x.sum().arraySync() > 0 ? x.square() : x.neg()),
-    "shape of Unique's result": () => (x) => tf.unique(x.sign()).values,
-    'its runs differ':
-      (count = 0) =>
-      (x) =>
-        x.add(count++),
-    'leaves a tensor': () => (x) => (kept.push(tf.keep(x.neg())), x.abs()),
-    'string tensor': () => (x) => [x.neg(), tf.tile(['a'], [2])],
-    'calls random.seed': () => (x) => (random.seed(1), x.add(random.normal([3]))),
-    'sets a learning rate': (sgd = tf.train.adam()) => {
-      const v = tf.variable(tf.ones([3]));
-      return (x) => ((sgd.learningRate *= 2), sgd.minimize(() => v.mul(x).sum(), true, [v]));
-    },
-  };
-  for (const [reason, make] of Object.entries(REFUSED)) {
-    it(`for the reason "${reason}"`, async (t) => {
-      const warnings = watchWarnings(t);
-      let f;
-      await assertAsEager(Infinity, (jit) => ((f = jit(make())), calls((x) => f(x), 12)));
-      assert.equal(warnings().length, 1);
-      for (const text of [warnings()[0], jit.explain(f)]) assert.ok(text.includes(reason), text);
-    });
-  }
-
-  for (const draw of [
-    () => tf.randomNormal([3]),
-    () => tf.scalar(Math.random()),
-    () => tf.multinomial([0, 0], 64),
-  ]) {
-    it(`for ${draw}`, (t) => {
-      const warnings = watchWarnings(t);
-      const f = jit(draw);
-      assert.equal(new Set(range(8).map(() => `${f().dataSync()}`)).size, 8);
-      assert.match(warnings().join('\n'), /^[^\n]*draws random numbers in JavaScript[^\n]*$/);
-    });
-  }
-
-  it('if it replaces a member of an argument', async (t) => {
-    const warnings = watchWarnings(t);
-    await assertAsEager(Infinity, (jit) => {
-      const state = {sum: tf.zeros([3])};
-      const f = jit((given, x) => void (given.sum = tf.keep(given.sum.add(x))));
-      return calls((x) => (f(state, x), state.sum));
-    });
-    assert.match(warnings().join('\n'), /^[^\n]*changes an array or an object[^\n]*$/);
-  });
-
-  it('inside a gradient', async (t) => {
-    const warnings = watchWarnings(t);
-    await assertAsEager(Infinity, (jit) => {
-      const f = jit((x) => x.exp().mul(x));
-      return calls((x) => [f(x), tf.grad(f)(x)]);
-    });
-    assert.match(warnings().join('\n'), /^[^\n]*inside a gradient[^\n]*$/);
-  });
-
-  it('if a number among its arguments never repeats', (t) => {
-    const warnings = watchWarnings(t);
-    const f = jit((n) => tf.scalar(n));
-    for (const n of range(300)) assert.equal(f(n).arraySync(), n);
-    assert.match(warnings().join('\n'), /^[^\n]*new program at every call[^\n]*$/);
-  });
-});
-
 describe('its surroundings', () => {
   const x = tf.tensor1d([1, 2]);
   const cube = (v) => v.square().mul(v);
 
   it('explain gives the state, and then the program', () => {
-    const f = jit(cube);
+    const f = pure(cube);
     assert.equal(jit.explain(f), 'It has not run yet.');
     f(x);
     assert.match(jit.explain(f), /too few times/);
@@ -290,14 +293,44 @@ describe('its surroundings', () => {
     assert.deepEqual([f(x).arraySync(), f.runs], [[1, 8], 1]);
   });
 
-  it('WASMGRAD_JIT_SKIP applies to a compiled function, and names an unknown pass', (t) => {
-    const warnings = watchWarnings(t);
+  it('WASMGRAD_JIT_SKIP applies to a compiled function', () => {
     const f = warmed(cube, x);
-    const listingWith = (skip) =>
-      withFlag('WASMGRAD_JIT_SKIP', skip, () => (range(3).forEach(() => f(x)), jit.explain(f)));
-    assert.match(listingWith('chains'), /= Square\(/);
-    assert.match(listingWith('chians'), /no pass named 'chians'/);
-    assert.equal(warnings().length, 1);
+    withFlag('WASMGRAD_JIT_SKIP', 'chains', () => range(3).forEach(() => f(x)));
+    assert.match(jit.explain(f), /= Square\(/);
+  });
+
+  for (const [flag, value] of Object.entries({
+    WASMGRAD_FORCE_GRADIENTS: true,
+    WASMGRAD_NATIVE_GRADIENTS: false,
+    WASMGRAD_SKIP_PATCHES: 'qr',
+  })) {
+    it(`it records again when ${flag} changes`, () => {
+      const f = warmed(cube, x);
+      withFlag(flag, value, () => range(4).forEach(() => f(x)));
+      assert.equal(f.runs, 2);
+    });
+  }
+
+  it('it follows a kernel that is registered for a view', (t) => {
+    watchWarnings(t);
+    const f = warmed((v) => v.clone(), x);
+    const ours = tf.getKernel('Identity', 'wasmgrad');
+    t.after(() => tf.registerKernel(ours));
+    tf.registerKernel({...ours, kernelFunc: tf.getKernel('Neg', 'wasmgrad').kernelFunc});
+    assert.deepEqual(f(x).arraySync(), [-1, -2]);
+  });
+
+  it('it may read a captured tensor, and a small constant that it computes', () => {
+    const sizes = tf.tensor1d([1, 2]);
+    const f = warmed((v) => v.tile([sizes.sum().arraySync() - sizes.dataSync()[0]]), x);
+    assert.deepEqual([f(x).arraySync(), f.runs], [[1, 2, 1, 2], 0]);
+  });
+
+  it('it replays beside a string variable that shares its data', () => {
+    const word = tf.variable(tf.scalar('word'));
+    const f = warmed(cube, x);
+    assert.deepEqual([f(x).arraySync(), f.runs], [[1, 8], 0]);
+    word.dispose();
   });
 
   it('tf.profile lists the kernels, and tf.time counts a replay', async () => {
@@ -325,8 +358,10 @@ describe('its surroundings', () => {
 
   it('it records again after the backend was removed', async () => {
     const f = warmed((u) => cube(u).add(1), x);
-    const halfway = jit((u) => u.add(1));
+    const halfway = pure((u) => u.add(1));
     range(2).forEach(() => halfway(x));
+    const deferred = jit(cube);
+    range(3).forEach(() => deferred(x));
     const factory = tf.findBackendFactory('wasmgrad');
     tf.removeBackend('wasmgrad');
     tf.registerBackend('wasmgrad', factory);
@@ -335,5 +370,7 @@ describe('its surroundings', () => {
     halfway.dispose();
     for (const n of range(6)) assert.deepEqual(f(tf.tensor1d([n, 2])).arraySync(), [n ** 3 + 1, 9]);
     assert.equal(f.runs, WARM_UP);
+    range(2).forEach(() => assert.deepEqual(deferred(tf.tensor1d([2, 3])).arraySync(), [8, 27]));
+    assert.match(jit.explain(deferred), /^return/m);
   });
 });

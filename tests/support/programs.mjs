@@ -1,7 +1,11 @@
 // Seeded random programs for jit. A program makes the same choices at every run, from the shapes of
 // the values so far. Its arguments and variables get new values for each call.
+//
+// An exact program has no product, so its replay must give the same bits. Only such a program takes
+// floors and comparisons of what it has computed, since rounding would decide them in the others.
 import {range} from './arrays.mjs';
 import {tf} from './backend.mjs';
+import {FORMATS} from './formats.mjs';
 import {Random} from './random.mjs';
 import {toArray, toTensor} from './tensors.mjs';
 
@@ -20,15 +24,23 @@ const UNARY = [
   'square',
 ];
 const BINARY = ['add', 'add', 'sub', 'mul', 'mul', 'maximum', 'minimum', 'squaredDifference'];
+const STEPS = ['floor', 'ceil', 'round', 'sign'];
+const DIVISORS = [3, 7, 41, 49, 61, 1000];
 const INTEGER = ['add', 'sub', 'mul', 'maximum', 'minimum'];
 const COMPARISONS = ['less', 'lessEqual', 'equal', 'notEqual', 'greater'];
 
+/** Now and then, the tensor in a compact format. Its values must be finite. */
+const perhapsCompact = (random, x) =>
+  random.chance(0.2) ? tf.engine().runKernel('Quantize', {x}, {format: random.pick(FORMATS)}) : x;
+
 /** One run of a program. All the values in `pool` broadcast to `shape`, which has rank 4. */
 class Run {
-  constructor(seed, shape, {floats, ints, mask}, variables) {
-    Object.assign(this, {shape, floats, ints, mask, variables});
+  constructor({seed, shape, variables, isExact, hasSpecialValues}, {floats, ints, mask}) {
+    Object.assign(this, {shape, floats, ints, mask, variables, isExact});
     this.random = new Random(seed);
-    this.pool = [...floats, ...variables];
+    this.formats = new Random(`${seed} formats`);
+    const stored = hasSpecialValues ? floats : floats.map((x) => perhapsCompact(this.formats, x));
+    this.pool = [...stored, ...variables];
   }
 
   /** Mostly a recent value, so that chains grow long. */
@@ -42,13 +54,18 @@ class Run {
   }
 
   constant(shape, low = -1, high = 1) {
-    return toTensor(this.random.floats(shape, low, high));
+    return perhapsCompact(this.formats, toTensor(this.random.floats(shape, low, high)));
   }
 
   /** A constant, or a value that differs from call to call. */
   weights(shape) {
     const constant = this.constant(shape);
     return this.random.chance(0.6) ? constant : tf.mul(constant, tf.mean(this.variables[0]));
+  }
+
+  /** It differs from call to call. */
+  scalar() {
+    return tf.sum(this.floats[2]);
   }
 
   term() {
@@ -92,8 +109,10 @@ class Run {
     return y;
   }
 
-  step(kinds) {
-    this.pool.push(kinds[this.random.pick(Object.keys(kinds))](this, this.random));
+  /** Adds a value of one of the kinds that suit this program. */
+  step(common, rounded = {}) {
+    const kinds = {...common, ...(this.isExact ? EXACT : {...PRODUCTS, ...rounded})};
+    this.pool.push(this.random.pick(Object.values(kinds))(this, this.random));
   }
 }
 
@@ -151,6 +170,43 @@ const PURE = {
   },
   movement: (run, random) => tf.reverse(run.whole(), random.int(0, 3)),
   addN: (run, random) => tf.addN(range(random.int(1, 4)).map(() => run.whole())),
+};
+
+const EXACT = {
+  // The quotients are whole, so one wrong bit changes a floor or a ceiling by 1.
+  wholeQuotient(run, random) {
+    const [a, b] = [random.pick(DIVISORS), random.pick(DIVISORS)];
+    const quotient = tf.div(tf.mul(tf.round(tf.mul(run.any(), 9)), a * b), a);
+    return tf[random.pick(STEPS)](tf.div(quotient, b));
+  },
+  quotient(run, random) {
+    const divisor = random.pick([
+      () => random.pick(DIVISORS),
+      () => run.scalar(),
+      () => run.term(),
+    ]);
+    const quotient = tf[random.pick(['div', 'div', 'floorDiv', 'mod'])](run.any(), divisor());
+    return tf[random.pick(['clone', 'erf', 'reciprocal'])](quotient);
+  },
+  steps(run, random) {
+    const x = tf.mul(run.any(), 9);
+    return random.chance() ? tf[random.pick(STEPS)](x) : tf.cast(tf.cast(x, 'int32'), 'float32');
+  },
+  comparison(run, random) {
+    const [x, factor] = [run.any(), random.pick(DIVISORS)];
+    const nearly = tf.div(tf.mul(x, factor), factor);
+    return tf.where(tf[random.pick(COMPARISONS)](x, nearly), run.any(), run.any());
+  },
+  // Pow has quicker forms for some scalar exponents, and this one is known only at replay.
+  scalarPower: (run, random) =>
+    tf.pow(tf.abs(run.any()), tf.add(tf.mul(tf.sign(run.scalar()), 0), random.pick([3, -0.5, 5]))),
+  columnSums: (run) =>
+    range(4)
+      .map(() => tf.sum(rowsOf(run.whole()), 0))
+      .reduce((a, b) => tf.add(a, b)),
+};
+
+const PRODUCTS = {
   product(run, random) {
     const weights = run.weights([run.shape[3], run.shape[3]]);
     const y = tf.matMul(rowsOf(run.whole()), weights, false, random.chance(0.3));
@@ -186,6 +242,49 @@ const ALL = {
     run.pool = pool;
     return gradient;
   },
+  assign(run, random) {
+    const variable = random.pick(run.variables);
+    const before = tf.clone(variable);
+    const update = tf.sub(tf.mul(variable, 0.9), tf.mul(run.any(), 0.1));
+    variable.assign(random.chance(0.7) ? update : run.whole());
+    return random.chance() ? before : variable;
+  },
+  // It writes a stretch of a variable, or of another value.
+  cache(run, random) {
+    const [variable, axis] = [random.pick(run.variables), random.int(0, 3)];
+    if (run.shape.includes(0) || run.ints.size === 0) return variable;
+    const update = tf.mean(run.whole(), axis, true);
+    const start = tf.mod(tf.abs(tf.sum(run.ints)), tf.scalar(run.shape[axis], 'int32'));
+    const x = random.chance(0.7) ? variable : run.whole();
+    const y = tf.engine().runKernel('DynamicUpdate', {x, update, start}, {axis});
+    if (random.chance(0.7)) variable.assign(y);
+    return y;
+  },
+  // It updates some rows of a table, as SGD or Adagrad would.
+  embedding(run, random) {
+    const [x, state] = random
+      .shuffle(run.variables)
+      .map((variable) => tf.reshape(variable, [-1, 1]));
+    if (x.size === 0) return run.any();
+    const ids = tf.mod(tf.abs(tf.reshape(tf.sum(run.ints), [1])), tf.scalar(x.size, 'int32'));
+    const gradient = tf.grad((table) => tf.tanh(tf.gather(table, ids)))(x);
+    const [kernel, inputs] = random.pick([
+      ['SgdUpdate', {settings: run.constant([1])}],
+      ['AdagradUpdate', {settings: run.constant([2], 0.1, 1), accumulator: tf.square(state)}],
+    ]);
+    const updated = tf.engine().runKernel(kernel, {gradient, x, ...inputs});
+    return tf.reshape(tf.addN(updated), run.shape);
+  },
+  swap({variables: [a, b]}) {
+    const before = tf.clone(a);
+    a.assign(b);
+    b.assign(before);
+    return before;
+  },
+};
+
+/** Like the products, these may round differently. They are not taken inside a gradient. */
+const ROUNDED = {
   recurrent(run, random) {
     const [rows, channels, steps] = [random.int(1, 4), run.shape[3], random.int(3, 8)];
     const start = run.weights([rows, channels]);
@@ -195,13 +294,6 @@ const ALL = {
       tf.mul(run.constant([channels]), tf.mean(run.floats[0])),
     ]);
     return tf.add(tf.mean(dw, 0), db);
-  },
-  assign(run, random) {
-    const variable = random.pick(run.variables);
-    const before = tf.clone(variable);
-    const update = tf.sub(tf.mul(variable, 0.9), tf.mul(run.any(), 0.1));
-    variable.assign(random.chance(0.7) ? update : run.whole());
-    return random.chance() ? before : variable;
   },
   // Its moments start from other variables, and a value that it should keep to itself may escape.
   adam(run, random) {
@@ -216,12 +308,6 @@ const ALL = {
     if (random.chance()) [mean, variance, weight].forEach((x, i) => x.assign([m, v, updated][i]));
     return updated;
   },
-  swap({variables: [a, b]}) {
-    const before = tf.clone(a);
-    a.assign(b);
-    b.assign(before);
-    return before;
-  },
 };
 
 export class RandomProgram {
@@ -233,16 +319,23 @@ export class RandomProgram {
     const random = new Random(`${seed} shapes`);
     const shape = range(4).map((axis) => random.pick(LENGTHS.slice(0, [3, 4, 11, 11][axis])));
     if (random.chance(0.06)) shape[random.int(0, 2)] = 0;
-    Object.assign(this, {seed, shape, hasSpecialValues: random.chance(0.25)});
+    Object.assign(this, {
+      seed,
+      shape,
+      hasSpecialValues: random.chance(0.25),
+      isExact: random.chance(0.4),
+    });
     this.shapes = [shape, shape, ...range(3).map(() => random.broadcastable(shape))];
+    // This is part of the signature, so it holds for all calls.
+    this.takesOneTwice = random.chance(0.15);
     this.variables = range(3).map(() => tf.tidy(() => tf.variable(tf.zeros(shape))));
   }
 
   f = (args) => {
     this.runs++;
-    const run = new Run(this.seed, this.shape, args, this.variables);
+    const run = new Run(this, args);
     const {random} = run;
-    for (let count = random.int(1, 10); count > 0; count--) run.step(ALL);
+    for (let count = random.int(1, 10); count > 0; count--) run.step(ALL, ROUNDED);
     const results = [run.pool.at(-1), ...run.pool.filter(() => random.chance(0.15))];
     if (random.chance(0.3)) results.push(run.condition(), tf.neg(args.ints));
     // Like an optimizer's, these updates come last, and so may be made in place.
@@ -258,11 +351,14 @@ export class RandomProgram {
     const {shapes, variables} = this;
     const special = (x) => (random.chance(0.02) ? random.pick(SPECIAL) : x);
     const floatsOf = (shape) =>
-      toTensor(random.floats(shape).map((x) => (this.hasSpecialValues ? special(x) : x)));
+      this.hasSpecialValues
+        ? toTensor(random.floats(shape).map(special))
+        : perhapsCompact(random, toTensor(random.floats(shape)));
     return tf.tidy(() => {
       const floats = shapes.slice(0, 3).map(floatsOf);
       for (const variable of variables) variable.assign(floatsOf(this.shape));
-      if (random.chance(0.3)) floats[1] = random.chance() ? floats[0] : tf.clone(floats[0]);
+      if (this.takesOneTwice) floats[1] = floats[0];
+      else if (random.chance(0.3)) floats[1] = tf.clone(floats[0]);
       if (random.chance(0.3)) variables[1].assign(variables[0]);
       if (random.chance(0.3)) variables[2].assign(floats[0]);
       const [ints, mask] = [random.ints(shapes[3]), random.array(shapes[4], 'bool')].map(toTensor);

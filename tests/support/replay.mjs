@@ -1,7 +1,7 @@
-// Compares jit's replay with eager execution.
+// Compares jit's two ways with eager execution.
 import assert from 'node:assert/strict';
-import fs from 'node:fs';
 
+import {readManifest} from '../../scripts/lib/manifest.mjs';
 import {floats, range} from './arrays.mjs';
 import {tf, wasmgrad} from './backend.mjs';
 import {RandomProgram} from './programs.mjs';
@@ -10,17 +10,22 @@ import {assertClose, toArray, toTensor} from './tensors.mjs';
 
 /** A function runs once, and is recorded twice, before it replays. */
 export const WARM_UP = 3;
-/** Passes reorder sums and fold scales into weights. */
+/** Passes reorder the sums of a product, and fold scales into its weights. */
 const ROUNDING = 1e-4;
 
-const stages = fs.readFileSync(new URL('../../src/graph/passes.cc', import.meta.url), 'utf8');
-export const PASSES = [
-  ...new Set(Array.from(stages.matchAll(/\{"([\w-]+)", /g), ([, name]) => name)),
-];
+export const PASSES = readManifest().passes;
+
+export const pure = (target) => wasmgrad.jit(target, {pure: true});
 
 export function assertAllClose(actual, expected, label, tolerance = ROUNDING) {
   assert.equal(actual.length, expected.length, `${label}: the number of values`);
   actual.forEach((array, i) => assertClose(array, expected[i], tolerance, `${label}, value ${i}`));
+}
+
+/** It tells -0 from 0, but no NaN from another. */
+export function assertAllSame(actual, expected, label) {
+  assertAllClose(actual, expected, label, 0);
+  assert.deepEqual(actual, expected, `${label}: a zero has the wrong sign`);
 }
 
 export function withFlag(flag, value, action) {
@@ -33,10 +38,20 @@ export function withFlag(flag, value, action) {
   }
 }
 
+/** Runs an asynchronous action with the flag WASMGRAD_JIT off. */
+export async function withoutJit(action) {
+  tf.env().set('WASMGRAD_JIT', false);
+  try {
+    return await action();
+  } finally {
+    tf.env().set('WASMGRAD_JIT', true);
+  }
+}
+
 /** Calls action(program, jitted), and frees both. */
 export function withProgram(seed, action) {
   const program = new RandomProgram(seed);
-  const jitted = wasmgrad.jit(program.f);
+  const jitted = pure(program.f);
   try {
     return action(program, jitted);
   } finally {
@@ -49,13 +64,14 @@ export function withProgram(seed, action) {
 export function checkProgram(seed, skips) {
   return withProgram(seed, (program, jitted) => {
     const expected = range(WARM_UP + 2).map((call) => program.outcome(program.f, call));
+    const assertAgree = program.isExact ? assertAllSame : assertAllClose;
     return skips.map((skip) =>
       withFlag('WASMGRAD_JIT_SKIP', skip, () => {
         const label = `program '${seed}', skipping '${skip}'`;
         jitted.dispose();
         program.runs = 0;
         expected.forEach((outcome, call) =>
-          assertAllClose(program.outcome(jitted, call), outcome, `${label}, call ${call}`),
+          assertAgree(program.outcome(jitted, call), outcome, `${label}, call ${call}`),
         );
         const listing = wasmgrad.jit.explain(jitted);
         assert.equal(program.runs, WARM_UP, `${label}: ${listing}`);
@@ -66,26 +82,34 @@ export function checkProgram(seed, skips) {
 }
 
 /**
- * Runs scenario(jit, counted) twice: with jit, and with a stand-in that only calls the function.
- * The tensors or numbers that it returns must agree. `counted` wraps a function whose runs show
- * that the steps were not replayed. Under jit, there must be no more than `mostRuns`.
+ * Runs scenario(jit, counted) three times: eagerly, deferred, and under `pure`. The tensors or
+ * numbers that it returns must agree. `counted` wraps a function whose runs show that the steps were
+ * not replayed. Deferring must skip none of them, and `pure` may leave no more than `mostRuns`.
  */
 export async function assertAsEager(mostRuns, scenario) {
-  let runs = 0;
-  const counted =
-    (f) =>
-    (...args) => (runs++, f(...args));
-  const plain = (f) => (typeof f === 'function' ? (...args) => tf.tidy(() => f(...args)) : f);
   const outcome = async (jit) => {
-    runs = 0;
-    const values = [await scenario(jit, counted)].flat(Infinity);
-    return values.map((x) => (typeof x === 'number' ? floats([x]) : toArray(x)));
+    let runs = 0;
+    const counted =
+      (f) =>
+      (...args) => (runs++, f(...args));
+    const results = [await scenario(jit, counted)].flat(Infinity);
+    return {runs, values: results.map((x) => (typeof x === 'number' ? floats([x]) : toArray(x)))};
   };
-  const expected = await outcome(plain);
-  assert.ok(expected.length > 0, 'the scenario returns nothing');
-  assert.ok(mostRuns === Infinity || runs > mostRuns, 'the scenario is too short to show a replay');
-  assertAllClose(await outcome(wasmgrad.jit), expected, 'under jit');
-  assert.ok(runs <= mostRuns, `it ran ${runs} times as JavaScript`);
+  const plain = (f) => (typeof f === 'function' ? (...args) => tf.tidy(() => f(...args)) : f);
+  const eager = await withoutJit(() => outcome(plain));
+  assert.ok(eager.values.length > 0, 'the scenario returns nothing');
+  assert.ok(
+    mostRuns === Infinity || eager.runs > mostRuns,
+    'the scenario is too short to show a replay',
+  );
+
+  const deferred = await outcome(wasmgrad.jit);
+  assertAllClose(deferred.values, eager.values, 'deferred');
+  assert.equal(deferred.runs, eager.runs, 'deferring has skipped JavaScript');
+
+  const replayed = await outcome(pure);
+  assertAllClose(replayed.values, eager.values, 'under pure');
+  assert.ok(replayed.runs <= mostRuns, `it ran ${replayed.runs} times as JavaScript`);
 }
 
 /** Seeded floats in [-1, 1). */
