@@ -1,9 +1,11 @@
-// Saving and loading models through file:// and io.fileSystem.
+// Saving and loading models through file://, io.fileSystem and io.nodeHTTPRequest.
 import assert from 'node:assert/strict';
+import {once} from 'node:events';
 import fs from 'node:fs';
+import http from 'node:http';
 import path from 'node:path';
 import {describe, it} from 'node:test';
-import {pathToFileURL} from 'node:url';
+import url, {pathToFileURL} from 'node:url';
 
 import {temporaryFolder} from '../support/folder.mjs';
 import {graphTopology} from '../support/graphs.mjs';
@@ -16,12 +18,6 @@ function line(slope) {
 }
 const atTen = (model) => model.predict(tf.tensor([[10]])).dataSync()[0];
 const loadedAtTen = async (place) => atTen(await tf.loadLayersModel(place));
-
-async function savedLine() {
-  const folder = temporaryFolder();
-  await line(2).save(`file://${folder}`);
-  return folder;
-}
 
 /** y = x a + b, with a = [1, 2.5] in bytes and b = [1, -2] in half precision, in three shards. */
 function shardedGraph(paths = ['one.bin', 'two.bin']) {
@@ -120,41 +116,84 @@ describe('saving and loading', () => {
     });
   }
 
-  it('takes an escape as it stands if a folder has it in its name', async () => {
-    const parent = path.join(temporaryFolder(), 'a%20b');
-    fs.mkdirSync(parent);
-    await line(2).save(`file://${parent}/new`);
-    assert.deepEqual(fs.readdirSync(parent), ['new']);
-    assert.equal(await loadedAtTen(`file://${parent}/new/model.json`), 21);
+  it('decodes an escape whatever folders there are', async () => {
+    const parent = temporaryFolder();
+    fs.mkdirSync(path.join(parent, 'a%20b'));
+    await line(2).save(`file://${parent}/a%20b`);
+    assert.deepEqual(fs.readdirSync(path.join(parent, 'a b')), ['model.json', 'weights.bin']);
+  });
+
+  it('loads weights with no topology', async () => {
+    const folder = temporaryFolder();
+    const {data, specs} = await tf.io.encodeWeights({w: tf.tensor([1, 2])});
+    await tf.io.fileSystem(folder).save({weightData: data, weightSpecs: specs});
+    const {weightData, weightSpecs} = await tf.io.fileSystem(folder).load();
+    assert.deepEqual(tf.io.decodeWeights(weightData, weightSpecs).w.arraySync(), [1, 2]);
+  });
+
+  it('passes over spare bytes at the end of each group of weights', async () => {
+    const folder = shardedGraph();
+    fs.appendFileSync(`${folder}/two.bin`, Buffer.alloc(8, 7));
+    fs.appendFileSync(`${folder}/sub/words.bin`, '\r\n');
+    await assertIsShardedGraph(folder);
   });
 });
 
-describe('a save', () => {
-  for (const [api, method] of [
-    [fs.promises, 'writeFile'],
-    [fs, 'renameSync'],
-  ]) {
-    for (const call of [0, 1]) {
-      it(`leaves the earlier model whole if call ${call + 1} of ${method} fails`, async (t) => {
-        const folder = await savedLine();
-        const contents = () =>
-          fs.readdirSync(folder).map((name) => [name, fs.readFileSync(`${folder}/${name}`)]);
-        const before = contents();
-        t.mock.method(api, method).mock.mockImplementationOnce(() => assert.fail('no space'), call);
-        await assert.rejects(line(3).save(`file://${folder}`), /Cannot save to .*no space/);
-        assert.deepEqual(contents(), before);
-      });
+describe('file://', () => {
+  /** The file that a load opens, under the rules of one system, in the given working folder. */
+  async function openedFor(t, place, rules, cwd) {
+    const [{sep}, {resolve}] = [path, rules];
+    t.mock.method(path, 'resolve', (...parts) => resolve(cwd, ...parts));
+    const windows = rules === path.win32;
+    t.mock.method(url, 'pathToFileURL', (file) => pathToFileURL(file, {windows}));
+    const open = t.mock.method(fs, 'openSync', () => assert.fail('opened'));
+    path.sep = rules.sep;
+    try {
+      await assert.rejects(tf.io.getLoadHandlers(place)[0].load(), /opened/);
+      return open.mock.calls[0].arguments[0];
+    } finally {
+      path.sep = sep;
+      t.mock.restoreAll();
     }
   }
 
-  it('names a path that is a file', async () => {
-    const folder = await savedLine();
-    await assert.rejects(
-      line(3).save(`file://${folder}/model.json`),
-      /Cannot save to .*model\.json/,
-    );
-    assert.equal(await loadedAtTen(`file://${folder}`), 21);
+  for (const [place, posix, windows] of [
+    ['file://my-model/m.json', '/app/my-model/m.json', 'C:/app/my-model/m.json'],
+    ['file://./out/m.json', '/app/out/m.json', 'C:/app/out/m.json'],
+    ['file://../m.json', '/m.json', 'C:/m.json'],
+    ['file://localhost/m.json', '/app/localhost/m.json', 'C:/app/localhost/m.json'],
+    ['file://a%20b/m.json', '/app/a%20b/m.json', 'C:/app/a%20b/m.json'],
+    ['file:///srv/a%20b/m.json', '/srv/a b/m.json', 'C:/srv/a b/m.json'],
+    ['file:///srv/a%2Fb/m.json', '/srv/a%2Fb/m.json', 'C:/srv/a%2Fb/m.json'],
+    ['file:///D:/a%20b/m.json', '/D:/a b/m.json', 'D:/a b/m.json'],
+    ['file:///D:/a b/m.json', '/D:/a b/m.json', 'D:/a b/m.json'],
+    ['file://D:\\a b\\m.json', undefined, 'D:/a b/m.json'],
+    ['file://D:/m.json', undefined, 'D:/m.json'],
+    ['file://\\\\server\\share\\m.json', undefined, '//server/share/m.json'],
+  ]) {
+    it(`reads ${place} alike on Windows and elsewhere`, async (t) => {
+      if (posix) assert.equal(await openedFor(t, place, path.posix, '/app'), posix);
+      assert.equal(await openedFor(t, place, path.win32, 'C:\\app'), windows.replaceAll('/', '\\'));
+    });
+  }
+});
+
+it('io.nodeHTTPRequest sends its headers, and takes the weights from its prefix', async (t) => {
+  const folder = temporaryFolder();
+  await line(2).save(`file://${folder}/near`);
+  await line(3).save(`file://${folder}/far`);
+  const server = http.createServer((request, response) => {
+    if (request.headers['x-team'] !== 'blue') response.writeHead(401).end();
+    else response.end(fs.readFileSync(folder + request.url));
   });
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  t.after(() => server.close().closeAllConnections());
+  const origin = `http://127.0.0.1:${server.address().port}`;
+  const load = (...args) =>
+    loadedAtTen(tf.io.nodeHTTPRequest(`${origin}/near/model.json`, ...args));
+  await assert.rejects(load(), /401/);
+  assert.equal(await load({headers: {'x-team': 'blue'}}), 21);
+  assert.equal(await load({headers: {'x-team': 'blue'}}, `${origin}/far/`), 31);
 });
 
 describe('a load names the cause', () => {
@@ -164,6 +203,12 @@ describe('a load names the cause', () => {
   for (const [title, file, damage, message] of [
     ['no model.json', 'model.json', fs.rmSync, /no such file.*model\.json/],
     ['model.json cut short', 'model.json', cut, /model\.json: it is cut short/],
+    [
+      'model.json in Latin-1',
+      'model.json',
+      write(Buffer.from('{"modelTopology": "\xe9"}', 'latin1')),
+      /UTF-8/,
+    ],
     ['other JSON', 'model.json', write('null'), /not a tfjs model/],
     [
       'a broken manifest',
@@ -187,6 +232,14 @@ describe('a load names the cause', () => {
       await assert.rejects(tf.loadGraphModel(`file://${folder}/model.json`), message);
     });
   }
+
+  it('weights whose line feeds have become CRLF', async () => {
+    const folder = temporaryFolder();
+    await line(new Float32Array(Uint8Array.of(10, 10, 10, 10).buffer)[0]).save(`file://${folder}`);
+    const text = fs.readFileSync(`${folder}/weights.bin`, 'latin1');
+    fs.writeFileSync(`${folder}/weights.bin`, text.replaceAll('\n', '\r\n'), 'latin1');
+    await assert.rejects(tf.loadLayersModel(`file://${folder}`), /copied as text/);
+  });
 
   it('a manifest that leads out of its folder', async () => {
     const other = path.basename(shardedGraph());

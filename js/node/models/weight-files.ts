@@ -18,6 +18,7 @@ const BYTES_PER_VALUE = {
 };
 /** Each string is stored after its length. */
 const LENGTH_BYTES = 4;
+const CARRIAGE_RETURN = 13;
 
 function locate(name: string, folder: string): string {
   // A manifest that was written on Windows may have backslashes.
@@ -47,19 +48,42 @@ function bytesNeeded(weights: io.WeightsManifestEntry[], data: Buffer): number {
   return offset;
 }
 
+/** A transfer as text, or git on Windows, puts a carriage return before each line feed. */
+function hasGainedReturns(data: Buffer, needed: number): boolean {
+  let returns = 0;
+  for (let at = data.indexOf('\n'); at >= 0; at = data.indexOf('\n', at + 1), returns++) {
+    if (data[at - 1] !== CARRIAGE_RETURN) return false;
+  }
+  return data.indexOf('\n') <= needed && data.length - needed <= returns;
+}
+
+/**
+ * Spare bytes at the end do no harm: they remain when a layer is cut out of model.json. But those in
+ * an earlier shard shift the weights after them. The converter gives all shards but the last one size.
+ */
+function mayHaveGrownEarly(shards: Buffer[], spare: number): boolean {
+  if (shards.length < 2) return false;
+  const isUneven = shards.slice(1, -1).some(({length}) => length !== shards[0].length);
+  return isUneven || spare % BYTES_PER_VALUE.float32 !== 0;
+}
+
+function findFault(shards: Buffer[], data: Buffer, needed: number): string | undefined {
+  const spare = data.length - needed;
+  if (spare === 0) return undefined;
+  if (spare < 0) return "is cut short, or is another model's";
+  if (hasGainedReturns(data, needed)) return 'was copied as text, which changed its line ends';
+  return mayHaveGrownEarly(shards, spare) ? "is too long, or is another model's" : undefined;
+}
+
 /** A group's weights run on from one file, or shard, into the next. */
 function readGroup({paths, weights}: Group, folder: string): Buffer {
   const shards = paths.map((name) => fs.readFileSync(locate(name, folder)));
   const data = Buffer.concat(shards);
   const needed = bytesNeeded(weights, data);
-  if (data.length !== needed) {
-    const fault = data.length < needed ? 'is cut short' : 'is too long';
-    const sizes = paths.map((name, i) => `${name} has ${shards[i].length}`).join(', ');
-    throw new Error(
-      `a weight file ${fault}, or is another model's. The weights need ${needed} bytes, and ${sizes}`,
-    );
-  }
-  return data;
+  const fault = findFault(shards, data, needed);
+  if (!fault) return data.subarray(0, needed);
+  const sizes = paths.map((name, i) => `${name} has ${shards[i].length}`).join(', ');
+  throw new Error(`a weight file ${fault}. The weights need ${needed} bytes, and ${sizes}`);
 }
 
 export function readWeights(
@@ -71,8 +95,13 @@ export function readWeights(
   if (!Array.isArray(manifest) || !manifest.every(isGroup)) {
     throw new Error('its weightsManifest is not a list of groups with paths and weights');
   }
-  const data = Buffer.concat(manifest.map((group) => readGroup(group, folder)));
-  // A small Buffer shares its memory with others.
-  const own = data.length === data.buffer.byteLength ? data : new Uint8Array(data);
+  const groups = manifest.map((group) => readGroup(group, folder));
+  // A Buffer may share its memory with others, and under jsdom tfjs does not recognise that memory.
+  const own = new Uint8Array(groups.reduce((bytes, {length}) => bytes + length, 0));
+  let offset = 0;
+  for (const group of groups) {
+    own.set(group, offset);
+    offset += group.length;
+  }
   return [manifest.flatMap((group) => group.weights), own.buffer];
 }
