@@ -1,7 +1,7 @@
 /// <reference types="@jsquash/jpeg/emscripten-types.d.ts" />
 
 // scripts/lib/bundle.mjs puts such a file into the bundle, as Base64 text.
-declare module '@jsquash/jpeg/*.wasm' {
+declare module '*.wasm' {
   const base64: string;
   export default base64;
 }
