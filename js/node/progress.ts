@@ -15,6 +15,11 @@ interface Run {
   verbose: number;
 }
 
+/** Our `fit` adds this method to the model that a logger is given. */
+interface Fitting {
+  finishEpochLogs?(logs: Logs): Promise<void>;
+}
+
 /** A batch's logs also hold its index and its size. */
 const describeMetrics = (logs: Logs): string[] =>
   Object.entries(logs)
@@ -33,6 +38,7 @@ export class ProgressLogger extends CustomCallback {
   private stepsDone = 0;
   private startedAt = 0;
   private drawnAt = 0;
+  private model: Fitting = {};
 
   constructor() {
     super({
@@ -40,6 +46,10 @@ export class ProgressLogger extends CustomCallback {
       onBatchEnd: (_, logs = {}) => this.advance(logs),
       onEpochEnd: (_, logs = {}) => this.finish(logs),
     });
+  }
+
+  override setModel(model: object): void {
+    this.model = model;
   }
 
   private get run(): Run {
@@ -68,7 +78,9 @@ export class ProgressLogger extends CustomCallback {
     process.stderr.write(CLEAR_LINE + parts.join('  ').slice(0, width));
   }
 
-  private finish(logs: Logs): void {
+  private async finish(logs: Logs): Promise<void> {
+    // A metric such as precision is not the average of its batches.
+    await this.model.finishEpochLogs?.(logs);
     if (this.showsBar) process.stderr.write(CLEAR_LINE);
     const ms = performance.now() - this.startedAt;
     const times = [

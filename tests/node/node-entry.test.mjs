@@ -21,20 +21,45 @@ describe('the exports', () => {
         Object.keys(api)
           .filter((name) => entry[name] !== api[name])
           .sort();
-      assert.deepEqual(others(tfjs), ['io', 'setBackend', 'version']);
-      assert.deepEqual(others(wasmgrad), ['version']);
+      assert.deepEqual(others(require('tfjs-backend-wasmgrad/tfjs')), [
+        'data',
+        'io',
+        'streamSafetensors',
+        'version',
+      ]);
+      assert.deepEqual(
+        Object.keys(tfjs).filter((name) => !(name in entry)),
+        [],
+      );
+      assert.deepEqual(others(wasmgrad), ['linalg', 'streamSafetensors', 'version']);
     });
   }
 
   it("add to tfjs's io and version", () => {
-    assert.deepEqual(tf.version, {...tfjs.version, 'tfjs-backend-wasmgrad': wasmgrad.version});
+    assert.deepEqual(tf.version, {
+      ...tfjs.version,
+      'tfjs-node': tfjs.version.tfjs,
+      'tfjs-backend-wasmgrad': wasmgrad.version,
+    });
     for (const name of Object.keys(tfjs.io)) assert.equal(tf.io[name], tfjs.io[name]);
   });
 
   it('say what we lack', () => {
     assert.throws(() => tf.node.loadSavedModel('a'), /no SavedModel.*tensorflowjs_converter/);
-    assert.throws(() => tf.node.tensorBoard('a'), /no TensorBoard/);
-    assert.throws(() => tf.node.decodeGif(Buffer.of()), /no GIF/);
+  });
+
+  it('load each library at its first use', () => {
+    const loaded = inNewProcess(async (require) => {
+      const tf = require('tfjs-backend-wasmgrad/node');
+      const list = () =>
+        Object.keys(require.cache).flatMap(
+          (file) => /node-(.*)\.cjs$/.exec(require('node:path').basename(file))?.[1] ?? [],
+        );
+      const before = list();
+      tf.node.decodeImage(await tf.node.encodePng(tf.ones([1, 1, 1])));
+      return [before, list()];
+    });
+    assert.deepEqual(loaded, [[], ['images-png']]);
   });
 });
 
@@ -61,11 +86,53 @@ describe('the backend', () => {
     });
   }
 
-  it("answers to tfjs-node's name", async () => {
+  it("answers to tfjs-node's name, also through tfjs itself", async (t) => {
     const backend = tf.backend();
     await tf.setBackend('cpu');
-    assert.equal(await tf.setBackend('tensorflow'), true);
-    assert.equal(tf.backend(), backend);
+    assert.equal(await tfjs.setBackend('tensorflow'), true);
+    assert.deepEqual([tf.getBackend(), tf.backend() === backend], ['wasmgrad', true]);
+    assert.equal(tfjs.findBackend('tensorflow'), backend);
+
+    t.mock.method(console, 'warn', () => {});
+    t.after(() => tf.env().set('WASMGRAD_SKIP_PATCHES', ''));
+    tf.env().set('WASMGRAD_SKIP_PATCHES', 'tensorflow-backend-name');
+    assert.equal(tfjs.findBackend('tensorflow'), undefined);
+  });
+
+  it('gives that name to a backend that registers under it', () => {
+    const body = async (require) => {
+      const tf = require('tfjs-backend-wasmgrad/node');
+      tf.registerBackend('tensorflow', tf.findBackendFactory('cpu'));
+      await tf.setBackend('tensorflow');
+      return tf.getBackend();
+    };
+    assert.equal(inNewProcess(body), 'tensorflow');
+  });
+
+  describe('that cannot start', () => {
+    const body = async (require, first, skip) => {
+      if (first === 'a tensor on cpu') require('@tensorflow/tfjs').scalar(1);
+      require('tfjs-backend-wasmgrad').setWasmPaths('no-such-folder');
+      const tf = require('tfjs-backend-wasmgrad/node');
+      tf.env().set('WASMGRAD_SKIP_PATCHES', skip);
+      try {
+        if (first === 'setBackend' && (await tf.setBackend('wasmgrad'))) return 'started';
+        if (first === 'ready') await tf.ready();
+        else tf.scalar(1);
+        return tf.getBackend();
+      } catch (error) {
+        return error.message;
+      }
+    };
+    for (const first of ['an op', 'ready', 'setBackend', 'a tensor on cpu']) {
+      it(`throws the reason, starting with ${first}`, () => {
+        assert.match(inNewProcess(body, {args: [first, '']}), /cannot start: .*no-such-folder/);
+      });
+    }
+
+    it('gives way to cpu without the patch', () => {
+      assert.equal(inNewProcess(body, {args: ['an op', 'no-fallback-to-cpu']}), 'cpu');
+    });
   });
 });
 
