@@ -1,31 +1,38 @@
 // A stand-in for @tensorflow/tfjs-backend-wasm: the same backend under the name `wasm`, with that
 // package's exports, flags and priority. Like that package, it never refuses a late setting.
 import {env} from '@tensorflow/tfjs-core';
+import type {io} from '@tensorflow/tfjs-core';
 
-import './memory-types.js';
+import './runtime/memory-types.js';
 
-import type {BackendInfo} from './launcher.js';
+import type {BackendInfo} from './api/info.js';
+import {kerasHandler} from './api/keras-file.js';
 import {
   checkedThreadCount,
   hasSimd,
   isPackageFile,
-  Launcher,
   placesOf,
+  shared,
   whyNoThreads,
   VERSION,
-} from './shared.js';
+} from './api/shared.js';
+import type {KerasOptions, KerasSource} from './formats/keras/host.js';
 
-export {WasmgradBackend as BackendWasm} from './shared.js';
+export * from './api/optional.js';
+
+export const BackendWasm = shared.WasmgradBackend;
+export type BackendWasm = InstanceType<typeof BackendWasm>;
 
 const THREADS_FLAG = 'WASM_HAS_MULTITHREAD_SUPPORT';
 env().registerFlag('WASM_HAS_SIMD_SUPPORT', () => Promise.resolve(hasSimd()));
 env().registerFlag(THREADS_FLAG, () => Promise.resolve(!whyNoThreads()));
 
-const launcher = Launcher.register('wasm', 2, () =>
+const launcher = shared.Launcher.register('wasm', 2, () =>
   env().getFlags()[THREADS_FLAG] === false ? `the flag ${THREADS_FLAG} is false` : undefined,
 );
 
-export const {checkpoint, jacobian, jit, jvp, random, stopGradient, trainable} = launcher.features;
+export const {checkpoint, jacobian, jit, jvp, nn, random, stopGradient, trainable} =
+  shared.features;
 
 export const version_wasm: string = VERSION;
 
@@ -61,5 +68,10 @@ export function setMemoryLimit(bytes: number): void {
 
 /** As in the main entry. */
 export function backendInfo(): BackendInfo {
-  return launcher.info();
+  return shared.infoOf(launcher);
+}
+
+/** As in the main entry. */
+export function kerasFile(source: KerasSource, options: KerasOptions = {}): io.IOHandler {
+  return kerasHandler(launcher, source, options);
 }

@@ -1,18 +1,24 @@
 // The package's entry. Importing it registers the backend `wasmgrad`, and starts nothing.
-import './memory-types.js';
+import './runtime/memory-types.js';
 
-import type {BackendInfo} from './launcher.js';
-import type {WasmPaths} from './loader/files.js';
-import {checkedThreadCount, mainLauncher, placesOf, VERSION} from './shared.js';
+import type {io} from '@tensorflow/tfjs-core';
 
-export type {Jitted} from './jit/index.js';
-export type {WasmgradMemoryInfo} from './backend.js';
-export type {BackendInfo, WasmPaths};
-export type {WeightFilter} from './trainable.js';
+import type {BackendInfo} from './api/info.js';
+import {kerasHandler} from './api/keras-file.js';
+import type {KerasOptions, KerasSource} from './formats/keras/host.js';
+import type {WasmPaths} from './runtime/loader/files.js';
+import {checkedThreadCount, mainLauncher, placesOf, shared, VERSION} from './api/shared.js';
+
+export * from './api/optional.js';
+export type {JitOptions, Jitted} from './api/jit.js';
+export type {WasmgradMemoryInfo} from './runtime/backend.js';
+export type {BackendInfo, KerasOptions, KerasSource, WasmPaths};
+export type {WeightFilter} from './patches/graph-model/trainable.js';
 
 const launcher = mainLauncher();
 
-export const {checkpoint, jacobian, jit, jvp, random, stopGradient, trainable} = launcher.features;
+export const {checkpoint, jacobian, jit, jvp, nn, random, stopGradient, trainable} =
+  shared.features;
 
 export const version: string = VERSION;
 
@@ -45,5 +51,13 @@ export function setMemoryLimit(bytes: number): void {
 
 /** Which binary runs, on how many threads and how much heap, and the reason for each fallback. */
 export function backendInfo(): BackendInfo {
-  return launcher.info();
+  return shared.infoOf(launcher);
+}
+
+/**
+ * The IOHandler with which `tf.loadLayersModel` reads a .keras or .h5 file, or the model.json of
+ * Keras 3. It fetches the reader's code at its first use.
+ */
+export function kerasFile(source: KerasSource, options: KerasOptions = {}): io.IOHandler {
+  return kerasHandler(launcher, source, options);
 }

@@ -12,6 +12,7 @@ import {installConsumer} from '../../scripts/lib/consumer.mjs';
 import {ISOLATION_HEADERS, newPage, newServer, outcomeOf} from '../support/browsers.mjs';
 import {outcomeOfNode, runNode} from '../support/child.mjs';
 import {temporaryFolder} from '../support/folder.mjs';
+import {bytesOf} from '../support/keras-files.mjs';
 import {assertWorks, DEFAULT_THREADS} from '../support/outcome.mjs';
 
 const cwd = temporaryFolder();
@@ -79,4 +80,13 @@ it('Jest keeps neither the workers nor the heap of a finished test file', async 
   );
   const growth = reports.at(-1).resident - reports[0].resident;
   assert.ok(growth < 2 * heapBytes, `the process grew by ${growth} bytes`);
+});
+
+it("the entry /node works in Jest's jsdom", async () => {
+  fs.writeFileSync(path.join(cwd, 'jsdom/model.keras'), bytesOf('example.keras'));
+  const options = ['--rootDir=jsdom', '--env=jsdom', '--runInBand', '--no-watchman', '--no-cache'];
+  const {numPassedTests} = JSON.parse(
+    await runNode([bin('jest'), ...options, '--json'], {cwd, env}),
+  );
+  assert.equal(numPassedTests, 6);
 });

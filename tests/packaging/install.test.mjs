@@ -54,10 +54,28 @@ describe(`beside tfjs ${oldest}`, () => {
 
   it('trains', () => assertTrains(folder));
 
-  it('passes the op table', async () => {
-    for (const name of ['tests/ops', 'tests/support', 'tests/node/ops.test.mjs']) {
+  function copyTests(...names) {
+    for (const name of ['tests/support', ...names]) {
       fs.cpSync(path.join(root, name), path.join(folder, name), {recursive: true});
     }
+  }
+
+  for (const topic of ['training-steps', 'freezing', 'losses', 'optimizer-state']) {
+    it(`passes the tests of ${topic}`, async () => {
+      const file = `tests/node/${topic}.test.mjs`;
+      copyTests(file);
+      assert.match(await runNode(['--test-reporter=dot', file], {cwd: folder}), /^[.\n]{10,}$/);
+    });
+  }
+
+  it('compiles steps, and has our gradient for a custom op', async () => {
+    const file = 'tests/node/jit-any-tfjs.test.mjs';
+    copyTests(file);
+    assert.match(await runNode(['--test-reporter=dot', file], {cwd: folder}), /^[.\n]{5,}$/);
+  });
+
+  it('passes the op table', async () => {
+    copyTests('tests/ops', 'tests/node/ops.test.mjs');
     const args = ['--test-reporter=dot', 'tests/node/ops.test.mjs'];
     assert.match(await runNode(args, {cwd: folder}), /^[.\n]{500,}$/);
   });

@@ -9,6 +9,7 @@ import {
   ISOLATION_HEADERS,
   newPage,
   newServer,
+  outcomeInPlainFirefox,
   outcomeOf,
   STRICT_CSP,
 } from '../support/browsers.mjs';
@@ -30,7 +31,10 @@ const withTags = (script) => ({
   ),
 });
 const withImportScripts = (script) => ({
-  '/': html("<script>new Worker('/w.js').onmessage = ({data}) => console.log(data)</script>"),
+  '/': html(`<script>new Worker('/w.js').onmessage = ({data}) => {
+    console.log(data);
+    fetch('/said/' + encodeURIComponent(data));
+  }</script>`),
   '/w.js': {
     status: 200,
     type: 'text/javascript',
@@ -42,8 +46,11 @@ const withImportScripts = (script) => ({
 /** `files` are served on top of the app's folder. */
 async function visit(t, {browser, headers, files = {}, path = '/'}) {
   const server = await newServer(t, {'/': app}, {headers, intercept: (name) => files[name]});
-  const page = await newPage(t, browser);
-  return {...server, page, outcome: await outcomeOf(page, server.url + path)};
+  const outcome =
+    browser === 'firefox-esr' && '/w.js' in files
+      ? await outcomeInPlainFirefox(t, server)
+      : await outcomeOf(await newPage(t, browser), server.url + path);
+  return {...server, outcome};
 }
 
 for (const browser of BROWSERS) {

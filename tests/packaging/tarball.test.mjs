@@ -7,7 +7,7 @@ import {gzipSync} from 'node:zlib';
 
 import {root} from '../../scripts/lib/process.mjs';
 import {runNode} from '../support/child.mjs';
-import {app, installed, tarball} from './app.mjs';
+import {app, importTool, installed, tarball} from './app.mjs';
 
 const read = (file) => fs.readFileSync(path.join(installed, file));
 const gzipped = (file) => gzipSync(read(`dist/${file}`)).length;
@@ -40,7 +40,13 @@ describe('the tarball', () => {
       'musl',
       'LLVM',
       'pngjs',
-      'MozJPEG',
+      'libjpeg-turbo, and MozJPEG',
+      'libnsgif',
+      'csv-parse',
+      'pbf',
+      'crc-32',
+      'fflate',
+      'jsfive',
     ]) {
       assert.match(notices, new RegExp(`^${name}`, 'm'));
     }
@@ -80,23 +86,37 @@ describe('the tarball', () => {
   });
 
   for (const variant of ['simd', 'relaxed', 'simd-threads', 'relaxed-threads']) {
-    it(`has wasmgrad-${variant}.wasm, of at most 300 KB gzipped`, (t) => {
+    it(`has wasmgrad-${variant}.wasm, of at most 360 KB gzipped`, (t) => {
       const size = gzipped(`wasmgrad-${variant}.wasm`);
       t.diagnostic(`${size} bytes`);
-      assert.ok(size <= 300_000, `${size} bytes`);
+      assert.ok(size <= 360_000, `${size} bytes`);
     });
   }
 
-  for (const files of [
-    ['index.js', 'shared.js'],
-    ['compat.js', 'shared.js'],
-    ['tf-backend-wasmgrad.min.js'],
-    ['tf-backend-wasmgrad-compat.min.js'],
-  ]) {
-    it(`gives a page with ${files[0]} at most 45 KB of gzipped JavaScript`, (t) => {
-      const size = [...files, 'wasmgrad-worker.js'].map(gzipped).reduce((a, b) => a + b);
+  for (const entry of ['tfjs-backend-wasmgrad', 'tfjs-backend-wasmgrad/compat']) {
+    it(`adds at most 85 KB of gzipped JavaScript to a page that imports ${entry}`, async (t) => {
+      const {build} = await importTool('esbuild');
+      const {outputFiles} = await build({
+        stdin: {contents: `import '${entry}';`, resolveDir: app},
+        bundle: true,
+        format: 'esm',
+        minify: true,
+        external: ['@tensorflow/*'],
+        write: false,
+      });
+      assert.match(outputFiles[0].text, /wasmgrad-simd\.wasm/);
+      const size = gzipSync(outputFiles[0].contents).length;
       t.diagnostic(`${size} bytes`);
-      assert.ok(size <= 45_000, `${size} bytes`);
+      assert.ok(size <= 85_000, `${size} bytes`);
+    });
+  }
+
+  // A classic script cannot leave out the exports that a page does not use.
+  for (const file of ['tf-backend-wasmgrad.min.js', 'tf-backend-wasmgrad-compat.min.js']) {
+    it(`has ${file}, of at most 95 KB gzipped`, (t) => {
+      const size = gzipped(file);
+      t.diagnostic(`${size} bytes`);
+      assert.ok(size <= 95_000, `${size} bytes`);
     });
   }
 });

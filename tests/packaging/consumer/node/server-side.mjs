@@ -24,4 +24,6 @@ watch(WebAssembly, 'Memory');
 
 const {backendInfo} = await import(process.argv[2]);
 await new Promise((resolve) => setTimeout(resolve, 100));
-publish({calls, registered: tf.findBackendFactory('wasmgrad') !== null, info: backendInfo()});
+const {patches, ...info} = backendInfo();
+const registered = tf.findBackendFactory('wasmgrad') !== null && patches.length > 0;
+publish({calls, registered, info});
