@@ -26,4 +26,5 @@ export interface Progress {
 
 export type News = Progress | {kind: 'status'; text: string; finished: boolean};
 
-export type Report = (News & {run: number}) | {kind: 'scores'; scores: number[]};
+export type Report =
+  (News & {run: number}) | {kind: 'scores'; scores: number[]} | {kind: 'failure'; text: string};

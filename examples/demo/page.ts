@@ -1,7 +1,9 @@
 // Starts and stops the training workers, and shows what they report.
 import {CLASSES, unpackDigits} from '../mnist/digits.mjs';
+import type {Digit} from '../mnist/digits.mjs';
 import {drawChart} from './chart.js';
-import type {Choice, Progress, Report, Request} from './messages.js';
+import {Connection} from './connection.js';
+import type {Choice, News, Progress} from './messages.js';
 import {Pad} from './pad.js';
 
 const STEPS = 1500;
@@ -24,24 +26,32 @@ const pad = new Pad(element('pad'), askToRead);
 /** The latest run of each choice. */
 const runs: Progress[][] = CHOICES.map(() => []);
 /** Each choice keeps its worker, so that a second run downloads nothing. */
-const trainers: (Worker | undefined)[] = [];
+const trainers: (Connection | undefined)[] = [];
 /** The choice that trains, or did last. */
 let active = 0;
 /** Reports with any other number are late, from a run that was stopped. */
 let currentRun = 0;
-/** A slow backend is asked to read again only when it has answered. */
-let reading: 'idle' | 'asked' | 'outdated' = 'idle';
+let digits: {records: Uint8Array; heldOut: Digit[]} | undefined;
+let isLoading = false;
 
-const send = (request: Request): void => trainers[active]?.postMessage(request);
-
+/** Asks the network of the backend that the menu shows, which need not be the one that trains. */
 function askToRead(): void {
   const pixels = pad.pixels();
-  if (!pixels) return;
-  if (reading === 'idle') send({kind: 'read', pixels});
-  reading = reading === 'idle' ? 'asked' : 'outdated';
+  if (pixels) trainers[menu.selectedIndex]?.read(pixels);
+}
+
+/** Takes the answer away, since it was for another drawing or from another network. */
+function readAfresh(): void {
+  showScores([]);
+  askToRead();
 }
 
 function showScores(scores: number[]): void {
+  const {label} = CHOICES[menu.selectedIndex];
+  const advice = menu.selectedIndex === active ? '' : ' Press Train.';
+  element('reader').textContent = trainers[menu.selectedIndex]
+    ? `Read by the network of ${label}`
+    : `No network yet for ${label}.${advice}`;
   // A screen reader speaks the guess whenever it is written.
   const guess = scores.length > 0 ? String(scores.indexOf(Math.max(...scores))) : '';
   if (element('guess').textContent !== guess) element('guess').textContent = guess;
@@ -72,7 +82,7 @@ function showStatus(text: string, finished: boolean): void {
   status.textContent = text;
   status.ariaBusy = String(!finished);
   // Unlike `disabled`, this leaves the keyboard's focus on the button.
-  element('stop').ariaDisabled = String(finished);
+  element('stop').ariaDisabled = String(finished || isLoading);
 }
 
 function nameStartButton(): void {
@@ -80,78 +90,89 @@ function nameStartButton(): void {
     runs[menu.selectedIndex].length > 0 || menu.selectedIndex === active ? 'Restart' : 'Train';
 }
 
-function receive(report: Report): void {
-  if (report.kind === 'scores') {
-    const outdated = reading === 'outdated';
-    reading = 'idle';
-    showScores(pad.pixels() ? report.scores : []);
-    if (outdated) askToRead();
-  } else if (report.run !== currentRun) {
-    return;
-  } else if (report.kind === 'status') {
-    showStatus(report.text, report.finished);
-  } else {
-    runs[active].push(report);
-    showRuns();
-    askToRead();
-  }
+function showNews(news: News, run: number): void {
+  if (run !== currentRun) return;
+  if (news.kind === 'status') return showStatus(news.text, news.finished);
+  runs[active].push(news);
+  showRuns();
+  if (menu.selectedIndex === active) askToRead();
 }
 
-function startWorker(index: number, records: Uint8Array): Worker {
-  const worker = new Worker('trainer.js', {type: 'module'});
-  worker.onmessage = ({data}: MessageEvent<Report>) => index === active && receive(data);
-  worker.onerror = ({message}) => {
-    worker.terminate();
-    trainers[index] = undefined;
-    if (index === active) showStatus(message || 'trainer.js did not load', true);
-  };
-  worker.postMessage({kind: 'setUp', choice: CHOICES[index], records} satisfies Request);
-  return worker;
+function connect(index: number, records: Uint8Array): Connection {
+  return new Connection(CHOICES[index], records, {
+    onNews: showNews,
+    onScores(scores) {
+      if (index === menu.selectedIndex && pad.pixels()) showScores(scores);
+    },
+    onFailure(text) {
+      trainers[index] = undefined;
+      if (index === active) showStatus(text, true);
+      readAfresh();
+    },
+  });
 }
 
 function stop(): void {
-  if (status.ariaBusy !== 'true') return;
+  if (element('stop').ariaDisabled === 'true') return;
   currentRun++;
-  send({kind: 'stop'});
+  trainers[active]?.send({kind: 'stop'});
   showStatus(`Stopped after ${runs[active].at(-1)?.steps ?? 0} of ${STEPS} steps`, true);
 }
 
 function train(records: Uint8Array): void {
-  stop();
-  active = menu.selectedIndex;
   runs[active] = [];
-  reading = 'idle';
-  trainers[active] ??= startWorker(active, records);
-  send({kind: 'train', run: ++currentRun, steps: STEPS});
+  const trainer = (trainers[active] ??= connect(active, records));
+  trainer.send({kind: 'train', run: ++currentRun, steps: STEPS});
   showStatus(`Starting ${CHOICES[active].label}`, false);
   showRuns();
-  nameStartButton();
+  showScores([]);
 }
 
-async function start(): Promise<void> {
+async function downloadDigits(): Promise<typeof digits> {
   const response = await fetch('digits.bin');
-  if (!response.ok) throw new Error(`digits.bin did not load: HTTP ${response.status}`);
+  if (!response.ok) throw new Error(`HTTP ${response.status}`);
   const records = new Uint8Array(await response.arrayBuffer());
-  const {heldOut} = unpackDigits(records);
-  element('sample').onclick = () => {
-    pad.show(heldOut[Math.floor(Math.random() * heldOut.length)]);
-    showScores([]);
-    askToRead();
-  };
-  element('restart').onclick = () => train(records);
-  element('stop').onclick = stop;
-  train(records);
+  return {records, heldOut: unpackDigits(records).heldOut};
+}
+
+/** Trains the chosen backend. It first downloads the digits, unless that has succeeded before. */
+async function start(): Promise<void> {
+  stop();
+  active = menu.selectedIndex;
+  nameStartButton();
+  if (isLoading) return;
+  if (!digits) {
+    isLoading = true;
+    showStatus('Loading the digits', false);
+    try {
+      digits = await downloadDigits();
+      element('sample').ariaDisabled = 'false';
+    } catch (error) {
+      showStatus(`digits.bin did not load: ${(error as Error).message}`, true);
+    }
+    isLoading = false;
+  }
+  if (digits) train(digits.records);
 }
 
 menu.append(...CHOICES.map(({label}) => new Option(label)));
 // Only the button starts a run, because the arrow keys choose each entry that they pass.
-menu.onchange = nameStartButton;
+menu.onchange = () => {
+  nameStartButton();
+  readAfresh();
+};
+element('restart').onclick = start;
+element('stop').onclick = stop;
+element('sample').onclick = () => {
+  if (!digits) return;
+  pad.show(digits.heldOut[Math.floor(Math.random() * digits.heldOut.length)]);
+  readAfresh();
+};
 element('clear').onclick = () => {
   pad.show();
-  showScores([]);
+  readAfresh();
 };
 new ResizeObserver(showRuns).observe(element('chart'));
 showScores([]);
 showRuns();
-showStatus('Loading the digits', false);
-start().catch((error) => showStatus(String(error), true));
+void start();

@@ -1,27 +1,24 @@
 // Trains in a Web Worker, so that the page stays responsive on any backend. One worker serves one
 // choice of backend, for any number of runs.
 import * as tf from '@tensorflow/tfjs';
-import {backendInfo, jit, setThreadsCount} from 'tfjs-backend-wasmgrad';
+import {backendInfo, setThreadsCount} from 'tfjs-backend-wasmgrad';
 
 import {SIDE, unpackDigits} from '../mnist/digits.mjs';
+import type {Digit} from '../mnist/digits.mjs';
 import {createModel, toExamples} from '../mnist/model.mjs';
 import type {Examples} from '../mnist/model.mjs';
+import {nextBatch, seededRandom} from './batches.js';
 import type {Choice, News, Report, Request} from './messages.js';
 
-const BATCH_SIZE = 32;
 const TEST_BATCH_SIZE = 100;
 const STEPS_PER_TEST = 250;
 const REPORT_MS = 100;
 const STEPS_IN_MEAN = 25;
 
-// tfjs draws its seeds from Math.random. With this, every run starts from the same weights.
-let seed = 1;
-Math.random = () => (seed = (seed * 48271) % 0x7fffffff) / 0x7fffffff;
-
 const report = (message: Report): void => postMessage(message);
 const letRequestsIn = (): Promise<void> => new Promise((resolve) => setTimeout(resolve));
 
-let data: Promise<{training: Examples; heldOut: Examples}>;
+let data: Promise<{training: Digit[]; heldOut: Examples}>;
 let model: tf.Sequential | undefined;
 /** The run that the page wants. Any other ends at its next pause. */
 let wanted: number | undefined;
@@ -33,7 +30,7 @@ async function setUp({backend, threads}: Choice, records: Uint8Array): typeof da
     throw new Error(backendInfo().error ?? `${backend} does not start in this browser`);
   }
   const {training, heldOut} = unpackDigits(records);
-  return {training: toExamples(training), heldOut: toExamples(heldOut)};
+  return {training, heldOut: toExamples(heldOut)};
 }
 
 function describeBackend(): string {
@@ -43,23 +40,10 @@ function describeBackend(): string {
   return `wasmgrad-${variant}.wasm on ${threads} ${threads > 1 ? 'threads' : 'thread'}${why}`;
 }
 
-/** MNIST's digits lean to the right and are narrow. Those drawn on a pad are often upright and round. */
-function distort(images: tf.Tensor4D): tf.Tensor4D {
-  const middle = SIDE / 2;
-  const transforms = Array.from({length: BATCH_SIZE}, () => {
-    const [scale, shear] = [0.7 + 0.4 * Math.random(), 0.2 - 0.6 * Math.random()];
-    return [scale, shear, middle * (1 - scale - shear), 0, 1, 0, 0, 0];
-  });
-  return tf.image.transform(images, transforms, 'bilinear');
-}
-
-async function step(network: tf.Sequential, {images, labels}: Examples): Promise<number> {
-  const batch = tf.tidy(() => {
-    const picks = tf.randomUniform([BATCH_SIZE], 0, images.shape[0], 'int32');
-    return [distort(images.gather(picks)), labels.gather(picks)];
-  });
-  const loss = (await network.trainOnBatch(batch[0], batch[1])) as number;
-  tf.dispose(batch);
+async function step(network: tf.Sequential, batch: Digit[]): Promise<number> {
+  const {images, labels} = toExamples(batch);
+  const loss = (await network.trainOnBatch(images, labels)) as number;
+  tf.dispose([images, labels]);
   return loss;
 }
 
@@ -86,18 +70,20 @@ async function train(run: number, totalSteps: number): Promise<void> {
   if (run !== wanted) return;
   model?.optimizer.dispose();
   model?.dispose();
-  seed = 1;
-  model = tf.getBackend() === 'wasmgrad' ? jit(createModel()) : createModel();
+  // tfjs draws its seeds from Math.random. With this, every run starts from the same weights.
+  Math.random = seededRandom();
+  model = createModel();
   model.compile({optimizer: tf.train.adam(0.003), loss: 'categoricalCrossentropy'});
   tell({kind: 'status', text: `Training with ${describeBackend()}`, finished: false});
 
+  const random = seededRandom();
   const losses: number[] = [];
   let seconds = 0;
   let accuracy: number | undefined;
   while (losses.length < totalSteps && run === wanted) {
     const start = performance.now();
     let steps: number;
-    do steps = losses.push(await step(model, training));
+    do steps = losses.push(await step(model, nextBatch(training, random)));
     while (steps % STEPS_PER_TEST !== 0 && performance.now() - start < REPORT_MS);
     seconds += (performance.now() - start) / 1000;
     if (steps % STEPS_PER_TEST === 0) accuracy = await accuracyOf(model, heldOut, run);
@@ -126,6 +112,6 @@ onmessage = ({data: request}: MessageEvent<Request>) => {
     wanted = run;
     lastRun = lastRun
       .then(() => train(run, steps))
-      .catch((error) => report({kind: 'status', run, text: String(error), finished: true}));
+      .catch((error) => report({kind: 'failure', text: String(error)}));
   }
 };

@@ -54,11 +54,16 @@ printAccuracy('Before', model);
 
 const variables = tf.trainable(model);
 const optimizer = tf.train.adam(0.001);
-const step = tf.jit((/** @type {tf.Tensor} */ images, /** @type {tf.Tensor} */ labels) => {
+/**
+ * @param {tf.Tensor} images
+ * @param {tf.Tensor} labels
+ */
+function descend(images, labels) {
   const loss = () =>
     /** @type {tf.Scalar} */ (tf.losses.softmaxCrossEntropy(labels, logitsOf(model, images)));
   return /** @type {tf.Scalar} */ (optimizer.minimize(loss, true, variables));
-});
+}
+const step = tf.jit(descend, {pure: true});
 
 // The digits are sorted by label. Steps of a large prime mix them, the same way in every run.
 const pick = (/** @type {number} */ i) => training[(i * 3469) % training.length];

@@ -11,6 +11,9 @@ export const RECORD_BYTES = 1 + SIDE * SIDE;
  * @returns {{training: Digit[], heldOut: Digit[]}} Every fifth digit is held out.
  */
 export function unpackDigits(records) {
+  if (records.length === 0 || records.length % RECORD_BYTES !== 0) {
+    throw new Error(`${records.length} bytes are not a whole number of digits`);
+  }
   const digits = Array.from({length: records.length / RECORD_BYTES}, (_, i) => ({
     label: records[i * RECORD_BYTES],
     pixels: records.subarray(i * RECORD_BYTES + 1, (i + 1) * RECORD_BYTES),

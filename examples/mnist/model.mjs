@@ -11,12 +11,10 @@ import {CLASSES, SIDE} from './digits.mjs';
 export function toExamples(digits) {
   const pixels = new Float32Array(digits.length * SIDE * SIDE);
   digits.forEach((digit, i) => pixels.set(digit.pixels, i * SIDE * SIDE));
+  for (let i = 0; i < pixels.length; i++) pixels[i] /= 255;
   const labels = digits.map(({label}) => label);
   return {
-    images: tf.tensor4d(
-      pixels.map((ink) => ink / 255),
-      [digits.length, SIDE, SIDE, 1],
-    ),
+    images: tf.tensor4d(pixels, [digits.length, SIDE, SIDE, 1]),
     labels: tf.oneHot(labels, CLASSES, 1, 0, 'float32'),
   };
 }

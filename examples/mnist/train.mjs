@@ -18,8 +18,7 @@ const digits = unpackDigits(packDigits());
 const [training, heldOut] = [digits.training, digits.heldOut].map(toExamples);
 const [trainingCount, heldOutCount] = [training, heldOut].map(({images}) => images.shape[0]);
 
-// With jit, each training step is recorded, and then replayed as one call into wasm.
-const model = tf.jit(createModel());
+const model = createModel();
 const optimizer = tf.train.adam();
 model.compile({optimizer, loss: 'categoricalCrossentropy'});
 

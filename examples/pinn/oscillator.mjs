@@ -67,7 +67,7 @@ const RATES = [1e-2, 3e-3, 1e-3, 3e-4];
 const start = performance.now();
 for (const [stage, rate] of RATES.entries()) {
   const optimizer = tf.train.adam(rate);
-  const step = jit(() => void optimizer.minimize(loss));
+  const step = jit(() => void optimizer.minimize(loss), {pure: true});
   for (let i = 0; i < STEPS / RATES.length; i++) step();
   step.dispose();
   optimizer.dispose();

@@ -55,8 +55,8 @@ function loss() {
 }
 
 const optimizer = tf.train.adam(0.05);
-// The step reads no tensor, so jit can replay it as one call into wasm.
-const step = jit(() => /** @type {tf.Scalar} */ (optimizer.minimize(loss, true)));
+// The step depends only on its variables, so jit may skip its JavaScript.
+const step = jit(() => /** @type {tf.Scalar} */ (optimizer.minimize(loss, true)), {pure: true});
 
 const start = performance.now();
 for (let i = 1; i <= STEPS; i++) {

@@ -1,7 +1,9 @@
 // The demo page, as a visitor uses it: with a mouse, by keyboard, and by touch on a phone.
 // SCREENSHOT=FILE saves a picture of it after training.
 import assert from 'node:assert/strict';
-import {after, it} from 'node:test';
+import {after, describe, it} from 'node:test';
+
+import {PNG} from 'pngjs';
 
 import {serveDemo} from '../../scripts/lib/demo.mjs';
 import {newPage} from '../support/browsers.mjs';
@@ -23,8 +25,10 @@ const STROKES = [
   ['2', [65, 80, 85, 48, 125, 38, 160, 55, 165, 95, 125, 150, 60, 195, 120, 190, 190, 192]],
 ];
 
-async function openDemo(t, options) {
+/** `prepare` gets the page before it loads. */
+async function openDemo(t, options, prepare) {
   const page = await newPage(t, 'chromium', options);
+  await prepare?.(page);
   const errors = [];
   page.on('pageerror', (error) => errors.push(error));
   t.after(() => assert.deepEqual(errors, []));
@@ -65,6 +69,33 @@ const padIsEmpty = (page) =>
     '#pad',
     (pad) => !pad.getContext('2d').getImageData(0, 0, 240, 240).data.some(Boolean),
   );
+
+/** The image that the page asks a network to read, after `action` on an empty pad. */
+async function pixelsReadFor(page, action) {
+  await page.click('#clear');
+  await page.evaluate(() => {
+    const post = Worker.prototype.postMessage;
+    Worker.prototype.postMessage = function (request) {
+      globalThis.sent = request.pixels;
+      post.call(this, request);
+    };
+  });
+  await action();
+  await guessOf(page);
+  return page.evaluate(() => [...globalThis.sent]);
+}
+
+const hasInkAt = (page, point) =>
+  page.$eval(
+    '#pad',
+    (pad, at) => pad.getContext('2d').getImageData(...at, 1, 1).data[3] > 0,
+    point,
+  );
+
+async function train(page, label) {
+  await page.selectOption('#backend', label);
+  await page.click('#restart');
+}
 
 it('on a desktop, the demo', async (t) => {
   const page = await openDemo(t, {viewport: {width: 1000, height: 620}});
@@ -117,18 +148,52 @@ it('on a desktop, the demo', async (t) => {
     );
   });
 
-  await t.test('puts the mass of a drawing where MNIST has it', async () => {
+  await t.test("answers with the chosen backend's network, and says so", async () => {
+    const answerOf = async (label) => {
+      await page.selectOption('#backend', label);
+      await guessOf(page);
+      assert.equal(await page.textContent('#reader'), `Read by the network of ${label}`);
+      return page.$$eval('#scores progress', (bars) => bars.map(({value}) => value));
+    };
+    const trained = await answerOf('wasmgrad');
+    await train(page, 'cpu');
+    await untilSteps(page, 2, 1);
+    await page.click('#stop');
+    assert.deepEqual(await answerOf('wasmgrad'), trained);
+    assert.ok(Math.max(...(await answerOf('cpu'))) < 0.5 && Math.max(...trained) > 0.5);
+    await page.selectOption('#backend', 'webgl');
+    assert.equal(await page.textContent('#reader'), 'No network yet for webgl. Press Train.');
+    assert.equal(await page.textContent('#guess'), '');
+    await answerOf('wasmgrad');
+  });
+
+  await t.test('draws a dot for a click, and nothing for a right click', async () => {
     await page.click('#clear');
-    await page.evaluate(() => {
-      const post = Worker.prototype.postMessage;
-      Worker.prototype.postMessage = function (request) {
-        globalThis.sent = request.pixels;
-        post.call(this, request);
-      };
-    });
-    await draw(page, STROKES[0][1]);
-    await guessOf(page);
-    const pixels = await page.evaluate(() => [...globalThis.sent]);
+    await page.click('#pad', {button: 'right'});
+    assert.ok(await padIsEmpty(page));
+    assert.ok(await page.getByRole('img', {name: 'An empty pad'}).isVisible());
+    const pixels = await pixelsReadFor(page, () => page.click('#pad'));
+    assert.ok((await hasInkAt(page, [120, 120])) && pixels.some(Boolean));
+  });
+
+  await t.test('reads only the ink that is on the pad', async () => {
+    const inside = await pixelsReadFor(page, () => draw(page, [120, 100, 0, 100]));
+    const beyond = await pixelsReadFor(page, () => draw(page, [120, 100, -200, 100, -200, 300]));
+    assert.ok(inside.some(Boolean) && inside.every((ink, i) => Math.abs(ink - beyond[i]) < 0.05));
+  });
+
+  await t.test('shows its ink under forced colours', async (t) => {
+    await page.emulateMedia({forcedColors: 'active', colorScheme: 'dark'});
+    t.after(() => page.emulateMedia({forcedColors: null, colorScheme: null}));
+    await page.click('#clear');
+    await draw(page, [60, 120, 180, 120]);
+    const {data, width} = PNG.sync.read(await page.locator('#pad').screenshot());
+    const [ink, paper] = [120, 60].map((y) => data[4 * (y * width + 120)]);
+    assert.ok(Math.abs(ink - paper) > 200, `${ink} on ${paper}`);
+  });
+
+  await t.test('puts the mass of a drawing where MNIST has it', async () => {
+    const pixels = await pixelsReadFor(page, () => draw(page, STROKES[0][1]));
     const total = (weight) => pixels.reduce((sum, ink, i) => sum + ink * weight(i), 0);
     const centre = [(i) => i % 28, (i) => Math.floor(i / 28)].map(
       (place) => total(place) / total(() => 1),
@@ -146,6 +211,7 @@ it('on a desktop, the demo', async (t) => {
       await page.keyboard.press(`Arrow${key}`);
     assert.equal(await page.inputValue('#backend'), 'wasmgrad, one thread');
     assert.equal(await page.textContent('#runs'), table);
+    await page.keyboard.press('ArrowUp');
   });
 
   await t.test('reads samples that the keyboard asks for', async () => {
@@ -174,6 +240,81 @@ it('on a desktop, the demo', async (t) => {
   });
 });
 
+it('the demo gives the cpu backend the same batches as ours, and its loss falls', async (t) => {
+  const page = await openDemo(t);
+  const batchesOf = async (label, run, steps) => {
+    await train(page, label);
+    await untilSteps(page, run, 1);
+    await page.click('#stop');
+    const worker = page.workers().findLast((each) => each.url().endsWith('trainer.js'));
+    await worker.evaluate(() => {
+      const {makeTensor} = globalThis._tfengine;
+      const {onmessage} = globalThis;
+      globalThis.onmessage = (event) => {
+        if (event.data.kind === 'train') globalThis.batches = [];
+        onmessage(event);
+      };
+      globalThis._tfengine.makeTensor = function (values, shape, ...rest) {
+        if (String(shape) === '32,28,28,1') globalThis.batches?.push(values);
+        return makeTensor.call(this, values, shape, ...rest);
+      };
+    });
+    await page.click('#restart');
+    await untilSteps(page, run, steps);
+    await page.click('#stop');
+    return worker.evaluate(() => globalThis.batches.slice(0, 8).map((pixels) => pixels.join()));
+  };
+  const ours = await batchesOf('wasmgrad', 0, 8);
+  page.setDefaultTimeout(600_000);
+  const cpus = await batchesOf('cpu', 2, 20);
+  assert.equal(new Set(ours).size, 8);
+  assert.ok(ours.every((batch, i) => batch === cpus[i]));
+  // A network that learns nothing has the loss ln 10, which is 2.30.
+  const {loss} = await figuresOf(page, 2);
+  assert.ok(loss < 2.15, String(loss));
+});
+
+describe('Restart recovers after', () => {
+  for (const [fault, files, answer, message] of [
+    ['a failed download of the digits', '**/digits.bin', {status: 503}, /digits.bin .*HTTP 503/],
+    ['a part of the digits', '**/digits.bin', {body: 'cut off'}, /digits.bin .*7 bytes/],
+    ['a failed download of the binary', '**/*.wasm', {status: 503}, /\.wasm.*503/],
+    ['a failed download of the trainer', '**/trainer.js', {status: 503}, /trainer.js did not/],
+  ]) {
+    it(`${fault}, whose message is shown whole`, async (t) => {
+      const fail = (page) => page.context().route(files, (route) => route.fulfill(answer));
+      const page = await openDemo(t, {viewport: {width: 200, height: 700}}, fail);
+      const status = await page.waitForSelector('#status[aria-busy=false]');
+      assert.match(await status.textContent(), message);
+      const hidden = (box) => [
+        box.scrollWidth - box.clientWidth,
+        box.scrollHeight - box.clientHeight,
+      ];
+      assert.deepEqual(await status.evaluate(hidden), [0, 0]);
+      await page.context().unroute(files);
+      await page.click('#restart');
+      await untilSteps(page, 0, 1);
+    });
+  }
+});
+
+it('Stop and Sample are disabled until the digits have loaded', async (t) => {
+  let onRequest;
+  const request = new Promise((resolve) => (onRequest = resolve));
+  const page = await openDemo(t, {}, (blank) => blank.route('**/digits.bin', onRequest));
+  const looks = () =>
+    page.$$eval('#stop, #sample', (all) =>
+      all.map((button) => `${button.ariaDisabled} ${getComputedStyle(button).opacity}`),
+    );
+  const route = await request;
+  assert.deepEqual(await looks(), ['true 0.5', 'true 0.5']);
+  await page.click('#stop', {force: true});
+  assert.equal(await page.textContent('#status'), 'Loading the digits');
+  await route.continue();
+  await untilSteps(page, 0, 1);
+  assert.deepEqual(await looks(), ['false 1', 'false 1']);
+});
+
 for (const width of [320, 390]) {
   it(`on a phone ${width} px wide, the demo`, async (t) => {
     const page = await openDemo(t, {
@@ -196,6 +337,25 @@ for (const width of [320, 390]) {
       );
       assert.deepEqual(overflowing, []);
       assert.equal(await page.evaluate(() => innerWidth), width);
+    });
+
+    await t.test('draws a dot for a tap, and nothing for a second finger', async () => {
+      await page.tap('#pad');
+      assert.ok(await hasInkAt(page, [120, 120]));
+      await page.$eval('#clear', (button) => button.click());
+      const session = await page.context().newCDPSession(page);
+      const touch = async (type, fingers) => {
+        const touchPoints = (await pointsOf(page, fingers)).map((point, id) => ({...point, id}));
+        await session.send('Input.dispatchTouchEvent', {type, touchPoints});
+      };
+      await touch('touchStart', [40, 40]);
+      await touch('touchStart', [40, 40, 200, 40]);
+      for (const y of [120, 200]) await touch('touchMove', [40, y, 200, y]);
+      await touch('touchEnd', []);
+      await guessOf(page);
+      const inks = await Promise.all([40, 120, 200].map((x) => hasInkAt(page, [x, 120])));
+      assert.deepEqual(inks, [true, false, false]);
+      await page.$eval('#clear', (button) => button.click());
     });
 
     await t.test('takes a tap on Clear straight after a brisk stroke', async () => {

@@ -49,3 +49,11 @@ it("the synthesiser's settings are recovered to within 0.1%", () => {
   const output = runExample('synth/fit.mjs');
   assert.ok(Number(/Largest error: ([\d.]+)%/.exec(output)[1]) < 0.1, output);
 });
+
+it('the Gaussian process finds the level of the noise, and its band holds the true curve', () => {
+  const picture = path.join(temporaryFolder(), 'fit.svg');
+  const output = runExample('gaussian-process/fit.mjs', picture);
+  assert.ok(Math.abs(/noise ([\d.]+)/.exec(output)[1] - 0.2) < 0.03, output);
+  assert.ok(Number(/holds (\d+)%/.exec(output)[1]) >= 85, output);
+  assert.match(fs.readFileSync(picture, 'utf8'), /<polygon points="(-?[\d.]+,-?[\d.]+ ?){402}"/);
+});

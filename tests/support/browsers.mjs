@@ -1,12 +1,16 @@
 // Drives the system's browsers, on servers that last for one test.
 import assert from 'node:assert/strict';
+import {spawn} from 'node:child_process';
+import {once} from 'node:events';
 import {after} from 'node:test';
+import {setTimeout as delay} from 'node:timers/promises';
 
 import {chromium} from 'playwright-core';
 import puppeteer from 'puppeteer-core';
 
 import {findOnPath} from '../../scripts/lib/process.mjs';
 import {ISOLATION_HEADERS, serve} from '../../scripts/lib/server.mjs';
+import {temporaryFolder} from './folder.mjs';
 import {parseOutcome} from './outcome.mjs';
 
 export {ISOLATION_HEADERS};
@@ -53,7 +57,11 @@ export function outcomeOf(page, url) {
   return new Promise((resolve, reject) => {
     const fail = (reason) => reject(new Error([reason, ...log].join('\n')));
     timer = setTimeout(fail, PAGE_TIMEOUT_MS, `${url} published no outcome`);
-    page.on('pageerror', (error) => fail(error.stack || error.message));
+    page.on('pageerror', (error) => {
+      // Firefox reports here what a CSP has blocked, also if the page has caught the error.
+      if (error.message.startsWith('Content-Security-Policy:')) log.push(error.message);
+      else fail(error.stack || error.message);
+    });
     page.on('console', (message) => {
       const outcome = parseOutcome(message.text());
       if (outcome) resolve(outcome);
@@ -61,6 +69,23 @@ export function outcomeOf(page, url) {
     });
     page.goto(url).catch(reject);
   }).finally(() => clearTimeout(timer));
+}
+
+/**
+ * The same in a Firefox that has no driver, for a page that requests /said/ and the text of each
+ * message. Under a driver, about one `new Worker` in a hundred never returns inside a worker.
+ */
+export async function outcomeInPlainFirefox(t, {url, requests}) {
+  const options = ['--headless', '--profile', temporaryFolder(), url];
+  const firefox = spawn('firefox-esr', options, {stdio: 'ignore'});
+  const exited = once(firefox, 'exit');
+  t.after(() => (firefox.kill(), exited));
+  const said = () => requests.map((name) => decodeURIComponent(name).replace('/said/', ''));
+  for (const start = Date.now(); Date.now() - start < PAGE_TIMEOUT_MS; await delay(50)) {
+    const outcome = parseOutcome(said().join('\n'));
+    if (outcome) return outcome;
+  }
+  assert.fail([`${url} published no outcome`, ...said()].join('\n'));
 }
 
 /** Runs the body on an isolated page, where it should get its two threads, and on a plain one. */
