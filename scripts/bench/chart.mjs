@@ -1,9 +1,9 @@
 // Draws ratios as bars on a logarithmic axis. A loss points to the left of 1×.
-import {digits} from './report.mjs';
+import {times} from './figures.mjs';
 
-const [WIDTH, LEFT, RIGHT, TOP, BAR, GAP] = [680, 190, 50, 52, 13, 8];
+const [WIDTH, LEFT, RIGHT, TOP, BAR, GAP] = [720, 200, 50, 52, 13, 8];
 const LEGEND_WIDTH = 160;
-const COLOURS = ['#e8873a', '#1f6feb'];
+const COLOURS = ['#e8873a', '#1f6feb', '#1a7f37'];
 
 /** @type {(x: number, y: number, content: string, anchor?: string) => string} */
 const text = (x, y, content, anchor = 'start') =>
@@ -15,12 +15,12 @@ const box = (x, y, width, height, fill) =>
 /**
  * @param {string} title
  * @param {import('./compare.mjs').Results} results
- * @param {Record<string, import('./report.mjs').Column>} series By legend.
+ * @param {Record<string, import('./figures.mjs').Column>} series By legend.
  * @returns {string} Empty if a figure is missing.
  */
 export function chart(title, results, series) {
   const ratios = Object.values(results).map((row) =>
-    Object.values(series).map(({formula}) => formula(row)?.value ?? NaN),
+    Object.values(series).map(({formula}) => formula(row)),
   );
   if (ratios.flat().some(Number.isNaN)) return '';
   const low = Math.floor(Math.log2(Math.min(1, ...ratios.flat())));
@@ -46,7 +46,7 @@ export function chart(title, results, series) {
       text(8, TOP + row * rowHeight + BAR + 4, name),
       ...ratios[row].flatMap((ratio, i) => {
         const [y, end] = [TOP + row * rowHeight + i * BAR, xOf(ratio)];
-        const label = `${digits(ratio)}×`;
+        const label = times(ratio);
         return [
           box(Math.min(end, xOf(1)), y, Math.abs(end - xOf(1)), BAR - 1, COLOURS[i]),
           ratio < 1 ? text(end - 4, y + BAR - 3, label, 'end') : text(end + 4, y + BAR - 3, label),

@@ -1,9 +1,9 @@
 // Runs the contenders of a part in turns, row by row, and checks that they agree.
-import {announce, report, SetupError} from '../lib/process.mjs';
+import {report, SetupError} from '../lib/process.mjs';
 import {start} from './hosts.mjs';
 
-/** @typedef {import('./measure.mjs').Measurement} Measurement */
-/** @typedef {Record<string, Measurement[] | undefined>} Row One measurement a round, by contender. */
+/** @typedef {Exclude<keyof import('./timing.mjs').Measurement, 'samples'>} Quantity */
+/** @typedef {Record<string, Partial<Record<Quantity, number[]>>>} Row By contender, a value a round. */
 /** @typedef {Record<string, Row>} Results */
 
 /** A new process first runs a row for this long, untimed, so that the engine has optimised tfjs. */
@@ -35,57 +35,73 @@ function agree([first, second], [wantFirst, wantSecond]) {
 }
 
 /**
- * Each contender gets one process or page a round, which waits while the others run. So the times
- * of a row are taken within moments of each other, on a machine whose speed may drift.
+ * Each contender has a process or a page, which waits while the others run. All rounds of a row
+ * follow one another, so its times are taken within moments, on a machine whose speed may drift.
  * @param {import('./parts.mjs').Part} part
- * @param {Results} results Gains one measurement for each row and contender.
+ * @param {string[]} rows
+ * @returns {Promise<Results>}
  */
-async function runRound({rows, contenders, milliseconds, fresh, wrongInPeers}, results) {
+export async function compare(part, rows) {
+  const {contenders, rounds, milliseconds, fresh, quantities = ['ms'], wrongInPeers} = part;
+  const models = await part.models?.();
   /** @type {Map<string, import('./hosts.mjs').Runner>} */
   const runners = new Map();
   const closeAll = async () => {
     for (const runner of runners.values()) await runner.close();
     runners.clear();
   };
-  try {
-    for (const row of rows) {
-      let expected;
-      for (const [name, contender] of Object.entries(contenders)) {
-        if (contender.only && !contender.only.test(row)) continue;
-        let runner = runners.get(name);
-        if (!runner) {
-          runners.set(name, (runner = await start(contender)));
-          if (!fresh) await runner.measure({row, milliseconds: WARM_UP_MS});
-        }
-        const measurement = await runner.measure({row, milliseconds});
-        if ('error' in measurement) {
-          report(new SetupError(`${row} failed on ${name}: ${measurement.error}`));
+
+  /** @type {(name: string, row: string) => Promise<import('./measure.mjs').Reply>} */
+  const measure = async (name, row) => {
+    let runner = runners.get(name);
+    if (!runner) {
+      runners.set(name, (runner = await start(contenders[name], models)));
+      if (!fresh) await runner.measure({row, milliseconds: WARM_UP_MS});
+    }
+    return runner.measure({row, milliseconds});
+  };
+
+  /** A contender that fails or disagrees gets no figure for the row. @param {string} row */
+  const runRow = async (row) => {
+    const names = Object.keys(contenders).filter(
+      (name) => contenders[name].only?.test(row) ?? true,
+    );
+    /** @type {Row} */
+    const figures = Object.fromEntries(names.map((name) => [name, {}]));
+    /** @type {(name: string, reason: string) => void} */
+    const fail = (name, reason) => {
+      report(new SetupError(`${row} failed on ${name}: ${reason}`));
+      delete figures[name];
+    };
+    let expected;
+    for (let round = 0; round < rounds; round++) {
+      for (const name of Object.keys(figures)) {
+        const reply = await measure(name, row);
+        if ('error' in reply) {
+          fail(name, reply.error);
           continue;
         }
-        const {samples} = measurement;
+        for (const quantity of quantities) {
+          const value = Number(reply[quantity]?.toPrecision(4));
+          (figures[name][quantity] ??= []).push(value);
+        }
+        const {samples} = reply;
         expected ??= samples;
         if (samples && expected && !wrongInPeers?.test(row) && !agree(samples, expected)) {
-          report(new SetupError(`${row}: the result of ${name} differs from ours`));
+          fail(name, 'its result differs from ours');
         }
-        (results[row][name] ??= []).push(measurement);
       }
       if (fresh) await closeAll();
     }
+    return figures;
+  };
+
+  /** @type {Results} */
+  const results = {};
+  try {
+    for (const row of rows) results[row] = await runRow(row);
   } finally {
     await closeAll();
-  }
-}
-
-/**
- * @param {import('./parts.mjs').Part} part
- * @param {number} rounds
- */
-export async function compare(part, rounds) {
-  /** @type {Results} */
-  const results = Object.fromEntries(part.rows.map((row) => [row, {}]));
-  for (let round = 1; round <= rounds; round++) {
-    announce(`Round ${round} of ${rounds}`);
-    await runRound(part, results);
   }
   return results;
 }

@@ -5,12 +5,11 @@ import {once} from 'node:events';
 import path from 'node:path';
 import {createInterface} from 'node:readline';
 
-import {installModels} from '../lib/graph-models.mjs';
 import {ensureDebianPrograms} from '../lib/packages.mjs';
 import {findOnPath, root, SetupError} from '../lib/process.mjs';
 import {ISOLATION_HEADERS, serve} from '../lib/server.mjs';
-import {ensureNodes} from '../lib/toolchain.mjs';
-import {ensurePython, installPeer} from './peers.mjs';
+import {ensureEnvironment, ensureNodes, ensureToolchain} from '../lib/toolchain.mjs';
+import {ensurePython, installPeer} from './peers/install.mjs';
 
 /** @typedef {import('./measure.mjs').Contender} Contender */
 
@@ -48,16 +47,16 @@ async function startProgram([program, ...args]) {
 
 /**
  * @param {Contender} contender
- * @param {{models: string, peer?: string}} folders
+ * @param {string} [models]
  * @returns {Promise<Runner>}
  */
-async function startPage(contender, {models, peer}) {
+async function startPage(contender, models) {
   await ensureDebianPrograms(['chromium']);
   const playwright = await import('playwright-core');
   const browser = await playwright.chromium.launch({executablePath: findOnPath('chromium')});
   const blank = {status: 200, type: 'text/html', body: '<!doctype html>'};
   const server = await serve(
-    {'/models/': models, ...(peer && {'/peer/': peer}), '/': root},
+    {...(models && {'/models/': models}), '/': root},
     {headers: ISOLATION_HEADERS, intercept: (pathname) => (pathname === '/' ? blank : undefined)},
   );
   const page = await browser.newPage();
@@ -73,16 +72,37 @@ async function startPage(contender, {models, peer}) {
   };
 }
 
-/** @param {Contender} contender */
-export async function start(contender) {
-  const {host, library, threads = 1, oneCore} = contender;
+/** @param {Contender['host']} host */
+async function ensureNode(host) {
+  if (host === 'node26') return (await ensureToolchain()).node;
+  if (host === 'node20') return (await ensureNodes()).oldest;
+  return path.join(await ensureEnvironment('node', ['nodejs=22']), 'bin/node');
+}
+
+/**
+ * @param {Contender} contender
+ * @param {string} [models]
+ */
+async function commandOf(contender, models) {
+  const {host, library, threads = 1, wide} = contender;
   if (host === 'python') {
-    const script = path.join(root, 'scripts/bench/cases/jobs.py');
-    return startProgram([await ensurePython(), script, String(threads)]);
+    const script = `scripts/bench/peers/${library}_jobs.py`;
+    return [await ensurePython(library), '-B', script, String(threads)];
   }
-  const folders = {models: await installModels(), peer: await installPeer(library)};
-  if (host === 'chromium') return startPage(contender, folders);
-  const node = (await ensureNodes())[host === 'node20' ? 'oldest' : 'newest'];
-  const command = [node, 'scripts/bench/in-node.mjs', JSON.stringify({contender, folders})];
-  return startProgram(oneCore ? ['taskset', '-c', '0', ...command] : command);
+  return [
+    await ensureNode(host),
+    ...(wide ? ['--experimental-wasm-revectorize'] : []),
+    'scripts/bench/in-node.mjs',
+    JSON.stringify({contender, models, peer: await installPeer(library)}),
+  ];
+}
+
+/**
+ * @param {Contender} contender
+ * @param {string} [models] The folder of the models that its rows load.
+ */
+export async function start(contender, models) {
+  if (contender.host === 'chromium') return startPage(contender, models);
+  const command = await commandOf(contender, models);
+  return startProgram(contender.oneCore ? ['taskset', '-c', '0', ...command] : command);
 }

@@ -1,31 +1,47 @@
 // Runs one contender in Node. Each line of the input asks for a row, and gets a line in reply.
-import fs from 'node:fs';
 import {createRequire} from 'node:module';
 import path from 'node:path';
 import {createInterface} from 'node:readline';
 
 import {loadModel} from '../lib/graph-models.mjs';
-import {treeFolder} from '../lib/native.mjs';
 import {root} from '../lib/process.mjs';
-import {measure} from './measure.mjs';
+import {onBackend} from './backend.mjs';
+import {measurer} from './measure.mjs';
+import {onJaxJs} from './peers/jax-js.mjs';
+import {onLiteRt} from './peers/litert.mjs';
+import {onMlMatrix} from './peers/ml-matrix.mjs';
+import {onOnnx} from './peers/onnx.mjs';
+import {atPeak} from './peers/peak.mjs';
 
-/** @type {{contender: import('./measure.mjs').Contender, folders: {models: string, peer?: string}}} */
-const {contender, folders} = JSON.parse(process.argv[2]);
-const require = createRequire(path.join(contender.install ?? root, 'package.json'));
-const requirePeer = createRequire(path.join(folders.peer ?? root, 'package.json'));
-const tf = require('@tensorflow/tfjs');
+/** @type {{contender: import('./measure.mjs').Contender, models: string, peer?: string}} */
+const {contender, models, peer} = JSON.parse(process.argv[2]);
+const require = createRequire(path.join(peer ?? root, 'package.json'));
 
-/** @type {import('./measure.mjs').Host} */
-const host = {
-  tf,
-  importWasmgrad: async () => require('tfjs-backend-wasmgrad'),
-  importWasm: async () => require('@tensorflow/tfjs-backend-wasm'),
-  importOnnx: async () => [requirePeer('onnxruntime-web'), requirePeer('onnx-proto').onnx],
-  importJax: async () => requirePeer('@jax-js/jax'),
-  loadModel: (name) => loadModel(tf, folders.models, name),
-  readPeakFlops: async (tree) => fs.readFileSync(path.join(treeFolder(tree), 'peak_flops.wasm')),
+/** @param {string} backend The name of its package. */
+function onTfjs(backend) {
+  const tf = require('@tensorflow/tfjs');
+  /** @type {import('./backend.mjs').Host} */
+  const host = {
+    tf,
+    importBackend: () => require(backend),
+    loadModel: (name) => loadModel(tf, models, name),
+    loadNodeEntry: () => require('tfjs-backend-wasmgrad/node'),
+  };
+  return onBackend(host, contender);
+}
+
+/** @type {Record<string, () => import('./measure.mjs').SetUp | Promise<import('./measure.mjs').SetUp>>} */
+const LIBRARIES = {
+  wasmgrad: () => onTfjs('tfjs-backend-wasmgrad'),
+  wasm: () => onTfjs('@tensorflow/tfjs-backend-wasm'),
+  'jax-js': () => onJaxJs(require('@jax-js/jax')),
+  litert: () => onLiteRt(require, models),
+  'ml-matrix': () => onMlMatrix(require('ml-matrix')),
+  onnx: () => onOnnx(require('onnxruntime-web'), models),
+  peak: atPeak,
 };
 
+const measure = measurer(await LIBRARIES[contender.library]());
 for await (const line of createInterface({input: process.stdin})) {
-  console.log(JSON.stringify(await measure(host, contender, JSON.parse(line))));
+  console.log(JSON.stringify(await measure(JSON.parse(line))));
 }

@@ -1,8 +1,6 @@
-// Runs one contender in a page, with tfjs loaded by a script tag. hosts.mjs serves the folders.
-import {measure} from './measure.mjs';
-
-/** The globals that the script tags define. @type {any} */
-const scope = globalThis;
+// Runs the package in a page, with tfjs loaded by a script tag. hosts.mjs serves the folders.
+import {onBackend} from './backend.mjs';
+import {measurer} from './measure.mjs';
 
 /** @param {string} src */
 const loadScript = (src) =>
@@ -11,32 +9,21 @@ const loadScript = (src) =>
   );
 
 await loadScript('/node_modules/@tensorflow/tfjs/dist/tf.es2017.min.js');
-const {tf} = scope;
+const {tf} = /** @type {any} */ (globalThis);
 
-/** @type {import('./measure.mjs').Host} */
+/** @type {import('./backend.mjs').Host} */
 const host = {
   tf,
-  async importWasmgrad() {
-    await loadScript('/dist/tf-backend-wasmgrad.min.js');
-    return tf.wasmgrad;
-  },
-  async importWasm() {
-    const folder = '/node_modules/@tensorflow/tfjs-backend-wasm/dist/';
-    await loadScript(`${folder}tf-backend-wasm.es2017.min.js`);
-    tf.wasm.setWasmPaths(folder);
-    tf.env().set('WASM_HAS_MULTITHREAD_SUPPORT', false);
-  },
-  async importOnnx() {
-    await loadScript('/peer/node_modules/onnxruntime-web/dist/ort.wasm.min.js');
-    await loadScript('/peer/onnx-proto.js');
-    return [scope.ort, scope.onnxProto.onnx];
-  },
+  importBackend: () => loadScript('/dist/tf-backend-wasmgrad.min.js').then(() => tf.wasmgrad),
   loadModel: (name) => tf.loadGraphModel(`/models/${name}.json`),
-  readPeakFlops: async (tree) => (await fetch(`/build/${tree}/peak_flops.wasm`)).arrayBuffer(),
 };
 
+/** @type {ReturnType<typeof measurer> | undefined} */
+let measure;
+
 /**
- * @param {import('./measure.mjs').Contender} contender
+ * @param {import('./measure.mjs').Contender} contender The same at every call.
  * @param {import('./measure.mjs').Request} request
  */
-export const measureInPage = (contender, request) => measure(host, contender, request);
+export const measureInPage = (contender, request) =>
+  (measure ??= measurer(onBackend(host, contender)))(request);

@@ -1,241 +1,323 @@
 // The parts of the benchmark: which rows each has, who runs them, and which tables they make.
 import {installModels, modelNames} from '../lib/graph-models.mjs';
-import {JAX_JOBS} from './cases/jax.mjs';
+import {COMPILING, MEMORY, ONE_CORE} from './cases/costs.mjs';
+import {DECODING} from './cases/decoding.mjs';
 import {JOBS} from './cases/jobs.mjs';
-import {INFERENCE, OPS, PRODUCTS} from './cases/ops.mjs';
-import {JIT_START, MEMORY, SCALING} from './cases/scaling.mjs';
+import {LINALG} from './cases/linalg.mjs';
+import {NETWORKS} from './cases/models.mjs';
+import {MODERN_JOBS} from './cases/modern-jobs.mjs';
+import {PRODUCTS} from './cases/ops.mjs';
+import {OVERHEADS} from './cases/overheads.mjs';
 import {SWEEP} from './cases/sweep.mjs';
 import {chart} from './chart.mjs';
-import {best, heap, quotient, speedUp, summary, table, time} from './report.mjs';
+import {heap, overhead, speedUp, time} from './figures.mjs';
+import {exportNetworks} from './peers/install.mjs';
+import {JAX_JS_JOBS} from './peers/jax-js.mjs';
+import {groupTable, table} from './tables.mjs';
 
 /** @typedef {import('./measure.mjs').Contender} Contender */
+/** @typedef {import('./compare.mjs').Results} Results */
+
+/**
+ * @typedef {object} Peer One that the summary compares us with.
+ * @property {string} title
+ * @property {string} contender
+ * @property {string} [work] What the rows are. Without it, each group of jobs gets a mean.
+ */
 
 /**
  * @typedef {object} Part
- * @property {string[]} rows
+ * @property {() => string[] | Promise<string[]>} rows
+ * @property {() => Promise<string>} [models] Gives the folder of the models that the rows load.
  * @property {Record<string, Contender>} contenders Results are compared with the first one's.
+ * @property {number} rounds
  * @property {number} milliseconds For how long a row is repeated in each round.
- * @property {boolean} [fresh] Whether every row starts in new processes, to measure a first call
+ * @property {import('./compare.mjs').Quantity[]} [quantities] What is kept. By default the time.
+ * @property {boolean} [fresh] Whether every round starts in new processes, to measure a first call
  *   or the peak of the heap.
  * @property {RegExp} [wrongInPeers] The rows whose results are not compared.
- * @property {(results: import('./compare.mjs').Results) => Record<string, string>} report
- *   The tables, by their markers in docs/performance.md.
+ * @property {Peer[]} [peers]
+ * @property {(results: Results) => Record<string, string>} tables By their markers in
+ *   docs/performance.md. One that has no marker is only printed.
+ * @property {(results: Results) => string} [chart] In SVG.
  */
 
-/** @type {(host?: Contender['host'], settings?: Partial<Contender>) => Contender} */
-const ours = (host = 'node26', settings) => ({host, library: 'wasmgrad', ...settings});
-/** @type {(library: Contender['library'], host?: Contender['host'], only?: RegExp) => Contender} */
-const peer = (library, host = 'node26', only) => ({host, library, only});
-/** @param {object} cases */
-const anyOf = (cases) => new RegExp(`^(${Object.keys(cases).join('|')})$`);
+/** @type {(settings?: Partial<Contender>) => Contender} */
+const ours = (settings) => ({host: 'node26', library: 'wasmgrad', ...settings});
+/** @type {(library: Contender['library'], settings?: Partial<Contender>) => Contender} */
+const peer = (library, settings) => ({host: 'node26', library, ...settings});
+/** @type {(...cases: object[]) => () => string[]} */
+const namesOf =
+  (...cases) =>
+  () =>
+    cases.flatMap(Object.keys);
 
-/** @type {Record<string, (options: {baseline?: string}) => Part | Promise<Part>>} */
+/** The three ways to run that `versus` compares. */
+const WAYS = {unchanged: ours(), jit: ours({mode: 'pure'}), wide: ours({mode: 'pure', wide: true})};
+
+/** The peers in WebAssembly that gain from wide vectors are given those too. */
+const WIDE_PEERS = /** @type {Record<string, string>} */ ({litert: 'wideLitert', onnx: 'wideOnnx'});
+
+/** Our speed-ups over a peer. @param {string} contender */
+export const versus = (contender) => ({
+  Unchanged: speedUp(contender, 'unchanged'),
+  'With `jit`': speedUp(contender, 'jit'),
+  'With `jit` and wide vectors': speedUp(WIDE_PEERS[contender] ?? contender, 'wide'),
+});
+
+/** @type {(results: Results, title: string, contender: string) => string} */
+const peerTable = (results, title, contender) =>
+  table(results, {[`${title} (ms)`]: time(contender), ...versus(contender)});
+
+/** Gives each peer a table, under its title. @type {(part: Part, results: Results) => Record<string, string>} */
+const peerTables = ({peers = []}, results) =>
+  Object.fromEntries(
+    peers.map(({title, contender}) => [title, peerTable(results, title, contender)]),
+  );
+
+/** @type {Record<string, Part>} */
 export const PARTS = {
-  // Whole jobs, beside PyTorch, jax-js and tfjs-backend-wasm.
-  jobs() {
-    /** @type {Part['contenders']} */
-    const contenders = {};
-    for (const threads of [1, 2]) {
-      for (const host of /** @type {const} */ (['node26', 'chromium'])) {
-        contenders[`${host} eager ${threads}`] = ours(host, {threads});
-        contenders[`${host} jit ${threads}`] = ours(host, {threads, jit: true});
-      }
-      contenders[`torch ${threads}`] = {host: 'python', library: 'torch', threads};
-    }
-    contenders.jax = peer('jax', 'node26', anyOf(JAX_JOBS));
-    // It lacks second derivatives, and the gradients of convolutions and embeddings.
-    contenders.wasm = peer('wasm', 'node26', /tabular|policy|mlp/);
-
-    /** @type {(theirs: string, host?: string, threads?: number) => ReturnType<typeof speedUp>[]} */
-    const eagerAndJit = (theirs, host = 'node26', threads = 1) =>
-      ['eager', 'jit'].map((mode) => speedUp(theirs, `${host} ${mode} ${threads}`));
-    /** @param {string} theirs */
-    const inNode = (theirs, threads = 1) => {
-      const [eager, jit] = eagerAndJit(theirs, 'node26', threads);
-      return {'Speed-up without jit': eager, 'With jit': jit};
-    };
-    /** @param {number} threads */
-    const torchColumns = (threads) => {
-      const theirs = `torch ${threads}`;
-      const [eager, jit] = eagerAndJit(theirs, 'chromium', threads);
-      return {
-        'PyTorch (ms)': time(theirs),
-        ...inNode(theirs, threads),
-        'In Chromium, without jit': eager,
-        'In Chromium, with jit': jit,
-      };
-    };
-    return {
-      rows: Object.keys(JOBS),
-      contenders,
-      milliseconds: 300,
-      report: (results) => ({
-        'our times': table(results, {
-          'Without jit (ms)': time('node26 eager 1'),
-          'With jit (ms)': time('node26 jit 1'),
-          'Speed-up from jit': speedUp('node26 eager 1', 'node26 jit 1'),
-          'Further, from two threads': speedUp('node26 jit 1', 'node26 jit 2'),
-        }),
-        'pytorch on one thread': table(results, torchColumns(1), {means: true}),
-        'pytorch on two threads': table(results, torchColumns(2), {means: true}),
-        'jax-js': table(results, {'jax-js (ms)': time('jax'), ...inNode('jax')}),
-        'wasm jobs': table(results, {'tfjs-backend-wasm (ms)': time('wasm'), ...inNode('wasm')}),
-        'performance.svg': chart(
-          'Speed-up over native PyTorch: Node 26, one thread each',
-          results,
-          inNode('torch 1'),
-        ),
+  // Whole jobs, beside the other libraries that can train.
+  jobs: {
+    rows: namesOf(JOBS, MODERN_JOBS),
+    contenders: {
+      ...WAYS,
+      eager: ours({mode: 'eager'}),
+      torch: peer('torch', {host: 'python'}),
+      // It has the jobs that train, but no sparse gradients.
+      jax: peer('jax', {host: 'python', oneCore: true, only: /^(?!.*(policy|decode|recommender))/}),
+      jaxJs: peer('jax-js', {only: new RegExp(Object.keys(JAX_JS_JOBS).join('|'))}),
+      // It lacks second derivatives, and the gradients of convolutions and embeddings.
+      wasm: peer('wasm', {only: /tabular|policy|mlp/}),
+    },
+    rounds: 12,
+    milliseconds: 70,
+    peers: [
+      {title: 'PyTorch', contender: 'torch'},
+      {title: 'JAX', contender: 'jax'},
+      {title: 'jax-js', contender: 'jaxJs', work: 'dense jobs'},
+      {title: 'tfjs-backend-wasm', contender: 'wasm', work: 'dense jobs'},
+    ],
+    tables: (results) => ({
+      'our times': table(results, {
+        '`WASMGRAD_JIT` off (ms)': time('eager'),
+        'Unchanged (ms)': time('unchanged'),
+        'With `jit` (ms)': time('jit'),
+        'With `jit` and wide vectors (ms)': time('wide'),
       }),
-    };
+      ...peerTables(PARTS.jobs, results),
+    }),
+    chart: (results) =>
+      chart('Speed-up over native PyTorch: Node 26, one thread each', results, {
+        Unchanged: speedUp('torch', 'unchanged'),
+        'With jit': speedUp('torch', 'jit'),
+        'With jit and wide vectors': speedUp('torch', 'wide'),
+      }),
   },
 
-  // Large ops on every host, and the products beside ONNX Runtime Web and the peak FLOPS.
-  ops: () => ({
-    rows: Object.keys(OPS),
+  // The same jobs in other engines, and on two threads.
+  hosts: {
+    rows: namesOf(JOBS, MODERN_JOBS),
     contenders: {
-      node26: ours(),
-      threads: ours('node26', {threads: 2}),
-      wasm: peer('wasm'),
-      cpu: peer('cpu'),
-      onnx: peer('onnx', 'node26', anyOf(PRODUCTS)),
-      peak: peer('peak', 'node26', anyOf(PRODUCTS)),
-      node20: ours('node20'),
-      wasm20: peer('wasm', 'node20'),
-      chromium: ours('chromium'),
-      wasmChromium: peer('wasm', 'chromium'),
-      onnxChromium: peer('onnx', 'chromium', anyOf(PRODUCTS)),
+      node26: WAYS.jit,
+      node22: ours({mode: 'pure', host: 'node22'}),
+      node20: ours({mode: 'pure', host: 'node20'}),
+      chromium: ours({mode: 'pure', host: 'chromium'}),
+      two: ours({mode: 'pure', threads: 2}),
+      torchOnTwo: peer('torch', {host: 'python', threads: 2}),
     },
-    milliseconds: 100,
-    report: (results) => ({
-      ops: table(results, {
-        'Ours (ms)': time('node26'),
-        'Speed-up in Node 26': speedUp('wasm', 'node26'),
-        'In Node 20': speedUp('wasm20', 'node20'),
-        'In Chromium': speedUp('wasmChromium', 'chromium'),
-      }),
-      cpu: table(results, {'Speed-up over the cpu backend': speedUp('cpu', 'node26')}),
-      onnx: table(results, {
-        'Speed-up in Node 26': speedUp('onnx', 'node26'),
-        'In Chromium': speedUp('onnxChromium', 'chromium'),
-      }),
-      'peak flops': table(results, {
-        'Fraction of the peak FLOPS': speedUp('peak', 'node26'),
-        'Speed-up from two threads': speedUp('node26', 'threads'),
+    rounds: 10,
+    milliseconds: 70,
+    tables: (results) => ({
+      hosts: table(results, {
+        'Node 22': speedUp('node26', 'node22'),
+        'Node 20': speedUp('node26', 'node20'),
+        Chromium: speedUp('node26', 'chromium'),
+        'Two threads': speedUp('node26', 'two'),
+        'Two threads, over PyTorch on two': speedUp('torchOnTwo', 'two'),
       }),
     }),
-  }),
+  },
 
-  // Many ops and shapes, to find where tfjs-backend-wasm is the faster.
-  sweep: () => ({
-    rows: Object.keys(SWEEP),
-    contenders: {ours: ours(), wasm: peer('wasm'), cpu: peer('cpu')},
-    milliseconds: 20,
-    wrongInPeers: /gradient of maxPool/, // The cpu backend agrees with ours.
-    report: (results) => ({
-      'rows of the sweep': table(results, {
-        'Ours (ms)': time('ours'),
-        'Speed-up': speedUp('wasm', 'ours'),
-      }),
-      sweep: summary(results, speedUp('wasm', 'ours')),
-    }),
-  }),
-
-  // Four real graph models, with their memory and start-up.
-  inference: () => ({
-    rows: Object.keys(INFERENCE),
-    contenders: {eager: ours(), jit: ours('node26', {jit: true}), wasm: peer('wasm')},
-    milliseconds: 400,
-    fresh: true,
-    report: (results) => ({
-      inference: table(
-        results,
-        {
-          'Ours (ms)': time('eager'),
-          'Speed-up without jit': speedUp('wasm', 'eager'),
-          'With jit': speedUp('wasm', 'jit'),
-        },
-        {means: true},
-      ),
-      footprint: table(results, {
-        'Our heap (MiB)': heap('eager'),
-        'Its heap': heap('wasm'),
-        'Our first result (ms)': time('eager', 'firstMs'),
-        'Its first result': time('wasm', 'firstMs'),
-      }),
-    }),
-  }),
+  // Inference with the same networks and weights, beside the runtimes that are made for that.
+  networks: {
+    rows: namesOf(NETWORKS),
+    models: exportNetworks,
+    contenders: {
+      ...WAYS,
+      litert: peer('litert'),
+      wideLitert: peer('litert', {wide: true}),
+      onnx: peer('onnx'),
+      wideOnnx: peer('onnx', {wide: true}),
+    },
+    rounds: 12,
+    milliseconds: 70,
+    peers: [
+      {title: 'LiteRT.js', contender: 'litert', work: 'networks, predicting'},
+      {title: 'ONNX Runtime Web', contender: 'onnx', work: 'networks, predicting'},
+    ],
+    tables: (results) => peerTables(PARTS.networks, results),
+  },
 
   // All the real graph models. tfjs-backend-wasm cannot run one, and gets another wrong.
-  models: async () => ({
-    rows: modelNames(await installModels())
-      .filter((name) => name !== 'facemesh-attention')
-      .map((name) => `model/${name}`),
-    contenders: {ours: ours(), wasm: peer('wasm')},
-    milliseconds: 80,
+  models: {
+    rows: async () =>
+      modelNames(await installModels())
+        .filter((name) => name !== 'facemesh-attention')
+        .map((name) => `model/${name}`),
+    models: installModels,
+    contenders: {unchanged: WAYS.unchanged, jit: WAYS.jit, wasm: peer('wasm')},
+    rounds: 8,
+    milliseconds: 25,
     wrongInPeers: /handtrack/,
-    report: (results) => ({
-      'each model': table(results, {
-        'Ours (ms)': time('ours'),
-        'Speed-up': speedUp('wasm', 'ours'),
-      }),
-      models: summary(results, speedUp('wasm', 'ours')),
-    }),
-  }),
+    peers: [{title: 'tfjs-backend-wasm', contender: 'wasm', work: 'real models, predicting'}],
+    tables: (results) => ({'each model': peerTable(results, 'tfjs-backend-wasm', 'wasm')}),
+  },
 
-  // Costs that must stay in proportion.
-  scaling: () => ({
-    rows: Object.keys(SCALING),
-    contenders: {
-      ours: ours('node26', {only: /^(create|frames)/}),
-      one: ours('node26', {oneCore: true, only: /^one-core/}),
-      four: ours('node26', {oneCore: true, threads: 4, only: /^one-core/}),
-    },
-    milliseconds: 700,
+  // The memory and the start-up of four of those.
+  footprint: {
+    rows: () => ['blazeface', 'facemesh', 'movenet-lightning', 'selfie'].map((m) => `model/${m}`),
+    models: installModels,
+    contenders: {ours: ours(), wasm: peer('wasm')},
+    rounds: 4,
+    milliseconds: 100,
+    quantities: ['firstMs', 'heapBytes'],
     fresh: true,
-    report: (results) => ({
-      scaling: table(results, {'Time (ms)': time('ours')}),
-      'one core': table(results, {
-        'One thread (ms)': time('one'),
-        'Four threads (ms)': time('four'),
-        'Four over one': speedUp('four', 'one'),
+    tables: (results) => ({
+      footprint: table(results, {
+        'Our heap (MiB)': heap('ours'),
+        "tfjs-backend-wasm's heap (MiB)": heap('wasm'),
+        'Our first result (ms)': time('ours', 'firstMs'),
+        "tfjs-backend-wasm's first result (ms)": time('wasm', 'firstMs'),
       }),
     }),
-  }),
+  },
+
+  // Many ops and shapes, to find where tfjs-backend-wasm is the faster.
+  sweep: {
+    rows: namesOf(SWEEP),
+    contenders: {unchanged: ours(), wasm: peer('wasm')},
+    rounds: 16,
+    milliseconds: 5,
+    wrongInPeers: /gradient of maxPool/, // The cpu backend agrees with ours.
+    peers: [{title: 'tfjs-backend-wasm', contender: 'wasm', work: 'single ops'}],
+    tables: (results) => ({
+      'each op': peerTable(results, 'tfjs-backend-wasm', 'wasm'),
+      sweep: groupTable(results, {
+        'Mean speed-up, and the worst row': speedUp('wasm', 'unchanged'),
+      }),
+    }),
+  },
+
+  // Large products, beside the most that 128-bit vectors can do.
+  products: {
+    rows: namesOf(PRODUCTS),
+    contenders: {ours: ours(), wide: ours({wide: true}), peak: peer('peak'), wasm: peer('wasm')},
+    rounds: 10,
+    milliseconds: 25,
+    tables: (results) => ({
+      products: table(results, {
+        'Ours (ms)': time('ours'),
+        'Speed-up over tfjs-backend-wasm': speedUp('wasm', 'ours'),
+        'Fraction of the peak': speedUp('peak', 'ours'),
+        'The same with wide vectors': speedUp('peak', 'wide'),
+      }),
+    }),
+  },
+
+  // Linear algebra: a whole step beside PyTorch, and single matrices beside ml-matrix.
+  linalg: {
+    rows: namesOf(LINALG),
+    contenders: {
+      unchanged: WAYS.unchanged,
+      jit: ours({mode: 'pure', only: /^process/}),
+      torch: peer('torch', {host: 'python', only: /^process/}),
+      mlMatrix: peer('ml-matrix', {only: /^matrix/}),
+    },
+    rounds: 6,
+    milliseconds: 120,
+    tables: (results) => ({
+      'Gaussian process': peerTable(results, 'PyTorch', 'torch'),
+      'ml-matrix': table(results, {
+        'Ours (ms)': time('unchanged'),
+        'ml-matrix (ms)': time('mlMatrix'),
+        'Speed-up': speedUp('mlMatrix', 'unchanged'),
+      }),
+    }),
+  },
 
   // What jit costs before it pays.
-  jit: () => ({
-    rows: Object.keys(JIT_START),
-    contenders: {eager: ours(), jit: ours('node26', {jit: true})},
+  compiling: {
+    rows: namesOf(COMPILING),
+    contenders: {eager: ours({mode: 'eager'}), jit: WAYS.jit},
+    rounds: 4,
     milliseconds: 200,
+    quantities: ['ms', 'firstMs'],
     fresh: true,
-    report: (results) => ({
-      jit: table(results, {
-        'Eager step (ms)': time('eager'),
-        'First three calls, in eager steps': quotient(best('jit', 'firstMs'), best('eager')),
-        'The same without jit': quotient(best('eager', 'firstMs'), best('eager')),
-        'Speed-up of a later call': speedUp('eager', 'jit'),
-        'Heap without jit (MiB)': heap('eager'),
-        'Heap with jit': heap('jit'),
+    tables: (results) => ({
+      compiling: table(results, {
+        'First three calls, eager (ms)': time('eager', 'firstMs'),
+        'The same with `jit` (ms)': time('jit', 'firstMs'),
+        'A later call, eager (ms)': time('eager'),
+        'A later call with `jit` (ms)': time('jit'),
       }),
     }),
-  }),
+  },
 
-  // The peak heap of a large training step.
-  memory: ({baseline}) => ({
-    rows: Object.keys(MEMORY),
-    contenders: {
-      ours: ours(),
-      ...(baseline && {baseline: ours('node26', {install: baseline, only: /plain|tidy/})}),
-    },
+  // Programs that compiling cannot help.
+  overheads: {
+    rows: namesOf(OVERHEADS),
+    contenders: {unchanged: ours(), jit: ours({mode: 'jit', only: /function|one-shot|frame/})},
+    rounds: 6,
+    milliseconds: 400,
+    quantities: ['ms', 'eagerMs'],
+    tables: (results) => ({
+      overheads: table(results, {
+        'Time unchanged': overhead('unchanged'),
+        'Time with `jit`, without `pure`': overhead('jit'),
+      }),
+    }),
+  },
+
+  // The peak heap of a large training step, which is the same in every run.
+  memory: {
+    rows: namesOf(MEMORY),
+    contenders: {ours: ours(), eager: ours({mode: 'eager'})},
+    rounds: 1,
     milliseconds: 0,
+    quantities: ['ms', 'heapBytes'],
     fresh: true,
-    report: (results) => ({
+    tables: (results) => ({
       memory: table(results, {
         'Heap (MiB)': heap('ours'),
         'Step (ms)': time('ours'),
-        "The baseline's heap (MiB)": heap('baseline'),
-        "The baseline's step (ms)": time('baseline'),
+        'Heap with `WASMGRAD_JIT` off (MiB)': heap('eager'),
+        'Step with it off (ms)': time('eager'),
       }),
     }),
-  }),
+  },
+
+  // More threads than cores.
+  crowding: {
+    rows: namesOf(ONE_CORE),
+    contenders: {one: ours({oneCore: true}), four: ours({oneCore: true, threads: 4})},
+    rounds: 6,
+    milliseconds: 300,
+    tables: (results) => ({
+      crowding: table(results, {
+        'One thread (ms)': time('one'),
+        'Four threads (ms)': time('four'),
+        'Speed-up from four': speedUp('one', 'four'),
+      }),
+    }),
+  },
+
+  // From the bytes of an image file to a tensor.
+  decoding: {
+    rows: namesOf(DECODING),
+    contenders: {ours: ours()},
+    rounds: 4,
+    milliseconds: 100,
+    tables: (results) => ({decoding: table(results, {'Time (ms)': time('ours')})}),
+  },
 };

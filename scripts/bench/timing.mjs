@@ -1,8 +1,17 @@
-// The ways in which a row is timed.
+// The ways in which a row is timed. A row is set up once, and gives a timer that each round calls.
 
 /** @typedef {import('@tensorflow/tfjs').Tensor} Tensor */
-/** @typedef {import('./measure.mjs').Context} Context */
-/** @typedef {import('./measure.mjs').Measurement} Measurement */
+
+/**
+ * @typedef {object} Measurement
+ * @property {number} ms The best step.
+ * @property {number} [eagerMs] The same with the flag WASMGRAD_JIT off, if the row measures that.
+ * @property {number} [firstMs] What it took to get started, as the row defines it.
+ * @property {number} [heapBytes] After all steps. The heap never shrinks, so this is its peak.
+ * @property {number[][][]} [samples] Of each output of the first two steps.
+ */
+
+/** @typedef {(milliseconds: number) => Promise<Measurement>} Timer Repeats a step for that long. */
 
 /** How many values of each output are compared among the contenders. */
 const SAMPLES = 64;
@@ -38,12 +47,12 @@ export const sample = (outputs) =>
 
 /**
  * Times a step that returns tensors.
- * @param {Context} context
+ * @param {import('./backend.mjs').Context} context
  * @param {() => Tensor | Tensor[] | Promise<Tensor[]>} step
  * @param {{unread?: boolean}} [options] Whether to leave out copying them into JavaScript.
- * @returns {Promise<Measurement>}
+ * @returns {Promise<Timer>}
  */
-export async function timeStep({tf, milliseconds, startedAt}, step, {unread} = {}) {
+export async function stepTimer({tf, startedAt}, step, {unread} = {}) {
   const run = (reads = true) => {
     /** @param {Tensor | Tensor[]} outputs */
     const finish = (outputs) => {
@@ -58,22 +67,35 @@ export async function timeStep({tf, milliseconds, startedAt}, step, {unread} = {
   const first = await run();
   const firstMs = performance.now() - startedAt;
   const samples = [first, await run()].map(sample);
-  return {ms: await bestTime(milliseconds, () => run(!unread)), firstMs, samples};
+  return async (milliseconds) => ({
+    ms: await bestTime(milliseconds, () => run(!unread)),
+    firstMs,
+    samples,
+  });
 }
 
 /**
- * Times one step of a job that runs several at a time.
- * @param {number} milliseconds
- * @param {{steps: number, learns?: boolean}} job If it learns, its loss must fall.
- * @param {() => number | Promise<number>} run Returns the loss.
- * @returns {Promise<Measurement>}
+ * @typedef {object} Job
+ * @property {number} steps How many one run makes.
+ * @property {boolean} [learns] Whether its loss must fall. By default it must.
+ * @property {number} [warmUpSteps] How many are made before any is timed, so that it is compiled.
  */
-export async function timeJob(milliseconds, {steps, learns = true}, run) {
+
+/**
+ * Times one step of a job that runs several at a time. peers/timing.py does the same for Python.
+ * @param {Job} job
+ * @param {() => number | Promise<number>} run Returns the loss.
+ * @returns {Promise<Timer>}
+ */
+export async function jobTimer({steps, learns = true, warmUpSteps = 4}, run) {
   const first = await run();
-  let last = await run();
-  const ms = await bestTime(milliseconds, async () => (last = await run()));
-  if (!Number.isFinite(last) || (learns && last >= first)) {
-    throw new Error(`the loss went from ${first} to ${last}`);
-  }
-  return {ms: ms / steps};
+  for (let done = steps; done < warmUpSteps; done += steps) await run();
+  return async (milliseconds) => {
+    let last = first;
+    const ms = await bestTime(milliseconds, async () => (last = await run()));
+    if (!Number.isFinite(last) || (learns && last >= first)) {
+      throw new Error(`the loss went from ${first} to ${last}`);
+    }
+    return {ms: ms / steps};
+  };
 }

@@ -1,8 +1,8 @@
-// Whole jobs, written as a user of tfjs would. jobs.py and jax.mjs have the same for the peers.
-import {timeJob} from '../timing.mjs';
+// Whole jobs, written as a user of tfjs would. The folder peers has the same for the others.
+import {jobTimer} from '../timing.mjs';
 
-/** @typedef {import('../measure.mjs').Case} Case */
-/** @typedef {import('../measure.mjs').Tf['layers']} Layers */
+/** @typedef {import('../backend.mjs').Case} Case */
+/** @typedef {import('../backend.mjs').Tf['layers']} Layers */
 /** @typedef {import('@tensorflow/tfjs').layers.Layer} Layer */
 /** @typedef {import('@tensorflow/tfjs').SymbolicTensor} SymbolicTensor */
 /** @typedef {import('@tensorflow/tfjs').Tensor} Tensor */
@@ -10,8 +10,11 @@ import {timeJob} from '../timing.mjs';
 
 const VOCABULARY = 100;
 
+/** Without `jit`, a model may run 16 steps as they are, before it is recorded and replayed. */
+const MODEL_WARM_UP_STEPS = 20;
+
 /** @type {(input: SymbolicTensor | SymbolicTensor[], ...layers: Layer[]) => SymbolicTensor} */
-const through = (input, ...layers) =>
+export const through = (input, ...layers) =>
   /** @type {SymbolicTensor} */ (
     layers.reduce((/** @type {any} */ h, layer) => layer.apply(h), input)
   );
@@ -26,9 +29,9 @@ const through = (input, ...layers) =>
  * @param {Network} network A classifier's last layer is added to it.
  * @returns {Case}
  */
-const fit =
+export const fit =
   ({shape: [batchSize, ...shape], steps, classes, tokens}, network) =>
-  ({tf, jit, uniform, milliseconds}) => {
+  ({tf, jit, uniform}) => {
     const inputs = tf.input({shape});
     const body = network(tf.layers, inputs);
     const head = classes ? [tf.layers.dense({units: classes, activation: 'softmax'})] : [];
@@ -45,7 +48,7 @@ const fit =
       ? uniform([count, ...shape], 0, VOCABULARY - 1).floor()
       : uniform([count, ...shape]);
     const y = classes ? tf.oneHot(tf.range(0, count).mod(classes).toInt(), classes).toFloat() : x;
-    return timeJob(milliseconds, {steps}, async () => {
+    return jobTimer({steps, warmUpSteps: MODEL_WARM_UP_STEPS}, async () => {
       const options = {batchSize, shuffle: false, verbose: 0};
       const {history} = await model.fit(x, y, {...options, yieldEvery: 'never'});
       return Number(history.loss[0]);
@@ -54,12 +57,12 @@ const fit =
 
 /**
  * A loop that reads the result of every step.
- * @param {import('../measure.mjs').Context} context
- * @param {Parameters<typeof timeJob>[1]} job
+ * @param {import('../backend.mjs').Context} context
+ * @param {import('../timing.mjs').Job} job
  * @param {(index: number) => Tensor} step
  */
-const timeLoop = ({tf, milliseconds}, job, step) =>
-  timeJob(milliseconds, job, () => {
+export const loopTimer = ({tf}, job, step) =>
+  jobTimer(job, () => {
     let result = NaN;
     for (let i = 0; i < job.steps; i++) result = tf.tidy(() => step(i).dataSync()[0]);
     return result;
@@ -72,7 +75,7 @@ function policy(context) {
   const hidden = [64, 64].map((units) => tf.layers.dense({units, activation: 'tanh'}));
   const outputs = through(inputs, ...hidden, tf.layers.dense({units: 4}));
   const model = jit(tf.model({inputs, outputs}));
-  return timeLoop(context, {steps: 200, learns: false}, (i) => {
+  return loopTimer(context, {steps: 200, learns: false}, (i) => {
     const observation = Float32Array.from({length: 8}, (_, k) => (i + k) / 200);
     return /** @type {Tensor} */ (model.predict(tf.tensor2d(observation, [1, 8])));
   });
@@ -93,7 +96,7 @@ function physicsInformed(context) {
   const residual = () => tf.grad(tf.grad(u))(times).add(u(times).mul(4)).sub(1);
   const adam = tf.train.adam(1e-3);
   const step = jit(() => adam.minimize(() => residual().square().mean(), true));
-  return timeLoop(context, {steps: 20}, () => /** @type {Tensor} */ (step()));
+  return loopTimer(context, {steps: 20}, () => /** @type {Tensor} */ (step()));
 }
 
 /** @type {(cell: 'lstm' | 'gru') => Case} */
@@ -189,4 +192,7 @@ export const JOBS = {
   'large/resnet': fit({shape: [16, 32, 32, 3], steps: 2, classes: 10}, resnet),
   'large/attention': fit({shape: [8, 64], steps: 2, classes: 10, tokens: true}, attention),
   'large/autoencoder': fit({shape: [16, 32, 32, 3], steps: 4}, autoencoder),
+  'large/wide-mlp': fit({shape: [32, 784], steps: 4, classes: 10}, (layers, input) =>
+    through(input, ...[1024, 512].map((units) => layers.dense({units, activation: 'relu'}))),
+  ),
 };

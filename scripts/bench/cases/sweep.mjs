@@ -10,13 +10,12 @@ const TINY_CALLS = 50;
 const TINY_PATIENCE = 3;
 
 /** @type {typeof call} */
-const tiny = (inputs, op) => (context) =>
-  call(inputs, op, {calls: TINY_CALLS, unread: true})({
-    ...context,
-    milliseconds: TINY_PATIENCE * context.milliseconds,
-  });
+const tiny = (inputs, op) => async (context) => {
+  const timer = await call(inputs, op, {calls: TINY_CALLS, unread: true})(context);
+  return (milliseconds) => timer(TINY_PATIENCE * milliseconds);
+};
 
-/** @type {Record<string, import('../measure.mjs').Case>} */
+/** @type {Record<string, import('../backend.mjs').Case>} */
 export const SWEEP = {};
 
 /** @type {(name: string, inputs: Input[], op: Op) => void} */
@@ -49,13 +48,22 @@ const PHOTO = [1, 224, 224, 3];
 // prettier-ignore
 const UNARY = /** @type {const} */ ([
   'abs', 'neg', 'floor', 'round', 'sign', 'square', 'sqrt', 'rsqrt', 'reciprocal', 'exp', 'log',
-  'sin', 'atan', 'erf', 'relu', 'relu6', 'elu', 'sigmoid', 'softplus', 'isNaN', 'zerosLike',
+  'sin', 'atan', 'erf', 'tanh', 'relu', 'relu6', 'elu', 'sigmoid', 'softplus', 'isNaN',
+  'zerosLike',
 ]);
 for (const op of UNARY) add(`elementwise/${op}`, [between(ODD, 0.1, 3)], (tf, x) => tf[op](x));
+for (const op of /** @type {const} */ (['acosh', 'erf', 'reciprocal'])) {
+  add(
+    `elementwise/gradient of ${op}`,
+    [between(ODD, 1.1, 3)],
+    gradientOf((tf, x) => tf[op](x)),
+  );
+}
 for (const op of /** @type {const} */ (['add', 'div', 'maximum', 'squaredDifference', 'less'])) {
   for (const other of [ODD, [], [251, 1]])
     add(`elementwise/${op}`, [ODD, other], (tf, a, b) => tf[op](a, b));
 }
+add('elementwise/add', [[1024, 256], [256]], (tf, x, bias) => tf.add(x, bias));
 add('elementwise/mul', [PHOTO, [3]], (tf, a, b) => tf.mul(a, b));
 add(
   'elementwise/mul',
@@ -271,6 +279,10 @@ add(
 /** @type {[number[], [number, number]][]} */
 const RESIZED = [
   [PHOTO, [97, 101]],
+  [
+    [1, 480, 640, 3],
+    [256, 256],
+  ],
   [
     [1, 64, 64, 3],
     [224, 224],

@@ -1,22 +1,19 @@
-"""The jobs of jobs.mjs in native PyTorch: eager, channels last, with fused Adam.
+"""The jobs of cases/ in native PyTorch: eager, channels last, with fused Adam.
 
-The one argument is the number of threads. Each line of the input asks for a row, in JSON, and gets
-a line in reply.
+The one argument is the number of threads.
 """
 
-import json
 import sys
 from collections.abc import Callable
-from time import perf_counter
 
 import torch
+from timing import Job, serve
 from torch import Tensor, nn
 from torch.nn import functional
+from torch_linalg import gaussian_process
+from torch_text import Gpt, decode
 
 VOCABULARY = 100
-
-# A function that runs some steps and returns the last loss, and how many steps that is.
-Job = tuple[Callable[[], float], int]
 
 
 def fit(network: nn.Module, shape: list[int], steps: int, classes: int = 0, tokens: bool = False) -> Job:
@@ -38,7 +35,7 @@ def fit(network: nn.Module, shape: list[int], steps: int, classes: int = 0, toke
                 y.argmax(1).eq(labels).float().mean().item()
         return total / steps
 
-    return epoch, steps
+    return Job(epoch, steps)
 
 
 def descend(optimizer: torch.optim.Optimizer, loss: Tensor) -> float:
@@ -64,7 +61,7 @@ def policy() -> Job:
                 action = network(torch.tensor([[(i + k) / steps for k in range(8)]])).tolist()
         return action[0][0]
 
-    return act, steps
+    return Job(act, steps, learns=False)
 
 
 def physics_informed() -> Job:
@@ -80,7 +77,7 @@ def physics_informed() -> Job:
             loss = descend(adam, (derivative + 4 * network(times) - 1).square().mean())
         return loss
 
-    return train, steps
+    return Job(train, steps)
 
 
 class Recurrent(nn.Module):
@@ -102,8 +99,8 @@ def cnn() -> nn.Module:
     return network.extend([nn.Dropout(0.25), nn.Flatten(), nn.Linear(5 * 5 * 32, 10)])
 
 
-def normalized(inputs: int, outputs: int, side: int, stride: int) -> list[nn.Module]:
-    convolution = nn.Conv2d(inputs, outputs, side, stride, padding=side // 2, bias=False)
+def normalized(inputs: int, outputs: int, side: int, stride: int, groups: int = 1) -> list[nn.Module]:
+    convolution = nn.Conv2d(inputs, outputs, side, stride, padding=side // 2, groups=groups, bias=False)
     return [convolution, nn.BatchNorm2d(outputs)]
 
 
@@ -167,6 +164,53 @@ def mlp() -> nn.Module:
     return network.insert(2, nn.Dropout(0.2))
 
 
+def gpt() -> Job:
+    network, words = Gpt(words=512, length=256, width=128, layers=2), 512
+    text, following = torch.randint(words, (4, 256)), torch.randint(words, (4 * 256,))
+    adam = torch.optim.Adam(network.parameters(), lr=1e-3, fused=True)
+    return Job(lambda: descend(adam, functional.cross_entropy(network(text).flatten(0, 1), following)), 1)
+
+
+class InvertedBlock(nn.Module):
+    def __init__(self, inputs: int, outputs: int, stride: int) -> None:
+        super().__init__()
+        wide, self.adds_input = 6 * inputs, stride == 1
+        self.branch = nn.Sequential(*normalized(inputs, wide, 1, 1), nn.ReLU6())
+        self.branch.extend([*normalized(wide, wide, 3, stride, groups=wide), nn.ReLU6()])
+        self.branch.extend(normalized(wide, outputs, 1, 1))
+
+    def forward(self, h: Tensor) -> Tensor:
+        return h + self.branch(h) if self.adds_input else self.branch(h)
+
+
+def mobilenet() -> nn.Module:
+    sizes = [(16, 24, 2), (24, 24, 1), (24, 32, 2), (32, 32, 1), (32, 64, 2)]
+    blocks = [InvertedBlock(*size) for size in sizes]
+    head = [nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Linear(64, 10)]
+    return nn.Sequential(*normalized(3, 16, 3, 2), nn.ReLU6(), *blocks, *head)
+
+
+def recommender() -> Job:
+    """Its embeddings have sparse gradients, so a step touches only the rows of its batch."""
+    torch.sparse.check_sparse_tensor_invariants.disable()
+    counts, steps = [50_000, 20_000], 10
+    tables = nn.ModuleList(nn.Embedding(count, 32, sparse=True) for count in counts)
+    for table in tables:
+        nn.init.uniform_(table.weight, -0.1, 0.1)
+    mix = nn.Sequential(nn.Linear(64, 64), nn.ReLU(), nn.Linear(64, 1, bias=False))
+    batches = [([torch.randint(count, (256,)) for count in counts], 2 * torch.rand(256, 1) - 1) for _ in range(steps)]
+    adagrad = torch.optim.Adagrad([*tables.parameters(), *mix.parameters()], 0.1, initial_accumulator_value=0.1)
+
+    def epoch() -> float:
+        for ids, ratings in batches:
+            user, item = (table(rows) for table, rows in zip(tables, ids))
+            guess = mix(torch.cat([user, item], 1)) + (user * item).sum(1, keepdim=True)
+            loss = descend(adagrad, functional.mse_loss(guess, ratings))
+        return loss
+
+    return Job(epoch, steps)
+
+
 JOBS: dict[str, Callable[[], Job]] = {
     "small/tabular": lambda: fit(dense([16, 64, 32, 3], nn.ReLU), [32, 16], 50, classes=3),
     "small/policy": policy,
@@ -178,24 +222,14 @@ JOBS: dict[str, Callable[[], Job]] = {
     "large/resnet": lambda: fit(resnet(), [16, 3, 32, 32], 2, classes=10),
     "large/attention": lambda: fit(Attention(), [8, 64], 2, classes=10, tokens=True),
     "large/autoencoder": lambda: fit(autoencoder(), [16, 3, 32, 32], 4),
+    "large/wide-mlp": lambda: fit(dense([784, 1024, 512, 10], nn.ReLU), [32, 784], 4, classes=10),
+    "modern/gpt": gpt,
+    "modern/decode": decode,
+    "modern/mobilenet": lambda: fit(mobilenet(), [8, 3, 64, 64], 2, classes=10),
+    "modern/recommender": recommender,
+    "process/200 points": gaussian_process,
 }
 
-
-def measure(row: str, milliseconds: float) -> dict[str, float | str]:
-    """Does what timeJob in timing.mjs does."""
-    torch.manual_seed(1)
-    run, steps = JOBS[row]()
-    first, last = run(), run()
-    seconds: list[float] = []
-    while not seconds or sum(seconds) < milliseconds / 1000:
-        start = perf_counter()
-        last = run()
-        seconds.append(perf_counter() - start)
-    if JOBS[row] is not policy and not last < first:
-        return {"error": f"the loss went from {first} to {last}"}
-    return {"ms": 1000 * min(seconds) / steps}
-
-
 torch.set_num_threads(int(sys.argv[1]))
-for line in sys.stdin:
-    print(json.dumps(measure(**json.loads(line))), flush=True)
+torch.manual_seed(1)
+serve(JOBS)

@@ -1,9 +1,9 @@
-// The dense networks of jobs.mjs in jax-js, on its wasm device and under its jit. In its favour,
+// The dense networks of cases/jobs.mjs in jax-js, on its wasm device and under its jit. In its favour,
 // they have no dropout and report no accuracy.
 //
 // jax-js is fetched on demand, so it has no types here. Each of its functions consumes its
 // arguments, and `.ref` keeps one for a later use.
-import {timeJob} from '../timing.mjs';
+import {jobTimer} from '../timing.mjs';
 
 /** @typedef {{steps: number, learns?: boolean, step: (index: number) => any}} Job */
 /** @typedef {{weights: any, bias: any}[]} Network */
@@ -76,7 +76,7 @@ const classifier = (batch, widths, steps) => (jax) => {
 };
 
 /** @type {Record<string, (jax: any) => Job>} */
-export const JAX_JOBS = {
+export const JAX_JS_JOBS = {
   'small/tabular': classifier(32, [16, 64, 32, 3], 50),
   'small/policy'(jax) {
     const {jit, numpy, tree} = jax;
@@ -108,14 +108,16 @@ export const JAX_JOBS = {
   'large/mlp': classifier(64, [784, 256, 128, 10], 10),
 };
 
-/** @type {(jax: any, row: string, milliseconds: number) => ReturnType<typeof timeJob>} */
-export async function timeJax(jax, row, milliseconds) {
+/** @type {(jax: any) => Promise<import('../measure.mjs').SetUp>} */
+export async function onJaxJs(jax) {
   await jax.init('wasm');
   jax.defaultDevice('wasm');
-  const job = JAX_JOBS[row](jax);
-  return timeJob(milliseconds, job, () => {
-    let result = NaN;
-    for (let i = 0; i < job.steps; i++) result = job.step(i).dataSync()[0];
-    return result;
-  });
+  return async (row) => {
+    const job = JAX_JS_JOBS[row](jax);
+    return jobTimer(job, () => {
+      let result = NaN;
+      for (let i = 0; i < job.steps; i++) result = job.step(i).dataSync()[0];
+      return result;
+    });
+  };
 }
