@@ -3,7 +3,7 @@ import globals from 'globals';
 import typescript from 'typescript-eslint';
 
 export default typescript.config(
-  {ignores: ['build', 'dist', 'js/generated']},
+  {ignores: ['build', 'dist', 'js/runtime/generated']},
   js.configs.recommended,
   {
     languageOptions: {globals: {...globals.node, ...globals.browser}},

@@ -8,7 +8,7 @@ import {parseArgs} from 'node:util';
 
 import {createPredictor, createTrainer} from './lib/networks.mjs';
 import {peakBytes} from './lib/peak-bytes.mjs';
-import {main, SetupError} from './lib/process.mjs';
+import {main, SetupError, verdict} from './lib/process.mjs';
 
 const WARM_UP_STEPS = 200;
 const [SMALL_BATCH, LARGE_BATCH] = [32, 320];
@@ -23,15 +23,6 @@ const wasmgrad = require('tfjs-backend-wasmgrad');
 
 const mebibytes = (/** @type {number} */ bytes) => `${(bytes / 2 ** 20).toFixed(2)} MiB`;
 const median = (/** @type {number[]} */ values) => values.sort((a, b) => a - b)[values.length >> 1];
-
-/**
- * @param {string} line
- * @param {boolean} met
- */
-function verdict(line, met) {
-  console.log(`${met ? 'ok    ' : 'MISSED'} ${line}`);
-  if (!met) process.exitCode = 1;
-}
 
 /** Each measurement starts on a new heap, so that it cannot hide in the room left by another. */
 async function restart() {

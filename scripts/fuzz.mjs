@@ -28,9 +28,9 @@ await main(async () => {
     OPS: ops,
     ...(shipped && {FUZZ_SHIPPED: 'true', WASMGRAD_TEST_THREADS: '3'}),
   };
-  const files = (shipped ? ['calls'] : ['calls', 'allocations', 'programs', 'detection']).map(
-    (name) => `tests/fuzz/${name}.test.mjs`,
-  );
+  const files = (
+    shipped ? ['calls'] : ['calls', 'allocations', 'dry-runs', 'programs', 'detection']
+  ).map((name) => `tests/fuzz/${name}.test.mjs`);
   await run(toolchain.node, ['--test', '--test-concurrency=2', '--test-reporter=spec', ...files], {
     env,
     stdout: true,

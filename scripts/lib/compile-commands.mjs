@@ -29,6 +29,8 @@ export async function writeCompileCommands({env}) {
       /^.*?\/em(cc|\+\+)"? /,
       (_, language) => `clang${language === 'cc' ? '' : '++'} ${options} `,
     );
+    // Only em++ knows this option, which it turns into two macros.
+    entry.command = entry.command.replace(' -msse2 ', ' -D__SSE__=1 -D__SSE2__=1 ');
   }
   fs.writeFileSync(target, JSON.stringify(entries, null, 2));
 }

@@ -4,18 +4,20 @@ import path from 'node:path';
 
 import {announce, root, run} from './process.mjs';
 
+/** The variables of a user's shell, without the settings that `npm test` hands down. */
+export function userEnvironment() {
+  const inherited =
+    /^(INIT_CWD|NODE_TEST_CONTEXT|npm_(package|lifecycle|command|config_local_prefix))/;
+  return Object.fromEntries(Object.entries(process.env).filter(([key]) => !inherited.test(key)));
+}
+
 /**
- * Runs npm as a user's shell would, without the settings that `npm test` hands down.
  * @param {string} cwd
  * @param {string[]} args
  */
 export function npm(cwd, ...args) {
-  const inherited =
-    /^(INIT_CWD|NODE_TEST_CONTEXT|npm_(package|lifecycle|command|config_local_prefix))/;
-  const env = Object.fromEntries(
-    Object.entries(process.env).filter(([key]) => !inherited.test(key)),
-  );
-  return run('npm', [...args, '--prefer-offline', '--no-audit'], {cwd, env, quiet: true});
+  const options = {cwd, env: userEnvironment(), quiet: true};
+  return run('npm', [...args, '--prefer-offline', '--no-audit'], options);
 }
 
 /**

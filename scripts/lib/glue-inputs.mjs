@@ -1,4 +1,4 @@
-// The inputs of the kernels in js/kernels that the manifest does not describe: those without a
+// The inputs of the kernels in js/runtime/kernels that the manifest does not describe: those without a
 // native kernel, and those that hand their inputs to it as one list.
 
 const ANY = ['float32', 'int32', 'bool', 'complex64', 'string'];

@@ -1,13 +1,9 @@
 // What the built package says of its kernels: their inputs, and their gradients.
 import {createRequire} from 'node:module';
-import path from 'node:path';
-import vm from 'node:vm';
-
-import {build} from 'esbuild';
 
 import {GLUE_INPUTS} from './glue-inputs.mjs';
+import {loadFromGlue} from './glue-source.mjs';
 import {readManifest} from './manifest.mjs';
-import {root} from './process.mjs';
 
 /**
  * @typedef {object} KernelEntry
@@ -27,20 +23,10 @@ const load = createRequire(import.meta.url);
  * The package does not export its gradient table, so this reads it from the source.
  * @returns {Promise<{RULES: Record<string, object>, ZERO: object}>}
  */
-export async function loadGradientTable() {
-  const {outputFiles} = await build({
-    stdin: {
-      contents: "export {RULES} from './table.ts'; export {ZERO} from './rule.ts';",
-      resolveDir: path.join(root, 'js/autodiff'),
-    },
-    bundle: true,
-    format: 'cjs',
-    packages: 'external',
-    write: false,
-  });
-  const module = {exports: {RULES: {}, ZERO: {}}};
-  vm.compileFunction(outputFiles[0].text, ['require', 'module'])(load, module);
-  return module.exports;
+export function loadGradientTable() {
+  return loadFromGlue(
+    "export {RULES} from './autodiff/table.ts'; export {ZERO} from './autodiff/rule.ts';",
+  );
 }
 
 /**

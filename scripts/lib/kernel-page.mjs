@@ -57,7 +57,9 @@ ${DTYPES.map((dtype) => `\`${dtype[0]}\` ${dtype}`).join(', ')}.
 
 ${table(standard)}
 
-## Kernels that the gradients add (${added.length})
+## Kernels that tfjs lacks (${added.length})
+
+Most compute gradients. The others run our own ops, or a tfjs op that stock tfjs composes of several kernels.
 
 ${table(added)}
 

@@ -7,11 +7,18 @@ import path from 'node:path';
 
 /** From the top down. A file may depend on its own layer, and on those below it. */
 const LAYERS = [
-  ['js'],
+  ['js/entries'],
+  ['js/api', 'js/node', 'js/formats'],
+  ['js/layers', 'js/optimizers'],
+  ['js/patches'],
+  ['js/ops'],
+  ['js/jit'],
+  ['js/autodiff'],
+  ['js/runtime'],
   ['wasm'],
   ['src/graph', 'src/kernels'],
   ['src/ops'],
-  ['src/linalg', 'src/xnn'],
+  ['src/linalg', 'src/xnn', 'src/eigen'],
   ['src/core', 'src/simd'],
 ];
 
@@ -22,8 +29,9 @@ const SIMD_INTRINSIC = /__builtin_wasm_(?!memory)\w+|wasm_simd128\.h/;
 const ANY_INTRINSIC = /__builtin_wasm_\w+|wasm_simd128\.h/;
 
 const isCpp = (/** @type {string} */ file) => /\.(cc|h)$/.test(file);
+const isEntry = (/** @type {string} */ file) => /^js\/(index|compat|tfjs|node)\.[jt]s$/.test(file);
 const folderOf = (/** @type {string} */ file) =>
-  LAYERS.flat().find((folder) => file.startsWith(`${folder}/`));
+  isEntry(file) ? 'js/entries' : LAYERS.flat().find((folder) => file.startsWith(`${folder}/`));
 const layerOf = (/** @type {string} */ file) =>
   LAYERS.findIndex((folders) => folders.includes(folderOf(file) ?? ''));
 const familyOf = (/** @type {string} */ file) => /^src\/kernels\/([^/]+)\//.exec(file)?.[1];
@@ -101,8 +109,9 @@ function cycles(edges) {
  * @returns {string[]}
  */
 function misplaced([file, text]) {
-  if (!isCpp(file) || folderOf(file) === 'src/simd') return [];
+  if (file.startsWith('scripts/')) return [];
   if (folderOf(file) === undefined) return [`${file} is in no layer: see scripts/lib/layers.mjs`];
+  if (!isCpp(file) || folderOf(file) === 'src/simd') return [];
   const intrinsic = (folderOf(file) === 'wasm' ? SIMD_INTRINSIC : ANY_INTRINSIC).exec(text);
   return intrinsic ? [`${file} uses ${intrinsic[0]}: wrap it in src/simd`] : [];
 }

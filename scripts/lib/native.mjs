@@ -29,13 +29,14 @@ function removeIfOtherCompiler(folder, emscripten) {
  * @param {Tree} tree
  * @param {string} [linkFlags] Of the binaries. Without them, a configured tree keeps its own.
  */
-export async function configureTree({env, emscripten, xsimd}, tree, linkFlags) {
+export async function configureTree({env, emscripten, xsimd, eigen}, tree, linkFlags) {
   removeIfOtherCompiler(treeFolder(tree), emscripten);
   const settings = Object.entries({
     CMAKE_C_COMPILER_LAUNCHER: 'ccache',
     CMAKE_CXX_COMPILER_LAUNCHER: 'ccache',
     WASMGRAD_SOURCES: await ensureSources(env),
     WASMGRAD_XSIMD: xsimd,
+    WASMGRAD_EIGEN: eigen,
     WASMGRAD_RELAXED_SIMD: tree === 'relaxed',
     WASMGRAD_SANITIZE: tree === 'sanitize',
     ...(linkFlags && {WASMGRAD_LINK_FLAGS: linkFlags}),

@@ -94,6 +94,16 @@ export function report(error) {
 }
 
 /**
+ * Prints a measured figure, and makes the script fail if it misses its goal.
+ * @param {string} line
+ * @param {boolean} met
+ */
+export function verdict(line, met) {
+  console.log(`${met ? 'ok    ' : 'MISSED'} ${line}`);
+  if (!met) process.exitCode = 1;
+}
+
+/**
  * Runs a script's body.
  * @param {() => Promise<unknown>} body
  */

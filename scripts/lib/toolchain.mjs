@@ -52,6 +52,20 @@ export function ensureEnvironment(name, packages) {
   });
 }
 
+/** A Python that has tensorflow, tf-keras and keras. */
+export async function ensureKeras() {
+  if (process.env.WASMGRAD_KERAS_PYTHON) return process.env.WASMGRAD_KERAS_PYTHON;
+  const packages = ['tensorflow-cpu=2.19', 'tf-keras=2.19', 'keras=3'];
+  return path.join(await ensureEnvironment('keras', packages), 'bin/python');
+}
+
+/** A Python that has PyTorch and transformers. */
+export async function ensureTransformers() {
+  if (process.env.WASMGRAD_PYTHON) return process.env.WASMGRAD_PYTHON;
+  const packages = ['pytorch-cpu=2.10', 'transformers=5'];
+  return path.join(await ensureEnvironment('transformers', packages), 'bin/python');
+}
+
 /** The folder of another Emscripten, if one is asked for. The build is tested with the pinned one. */
 function requestedEmscripten() {
   const folder = process.env.WASMGRAD_EMSCRIPTEN;
@@ -66,6 +80,7 @@ function requestedEmscripten() {
  * @property {string} emscripten The folder of the emcc that `env` finds.
  * @property {string} node Node 26, which has relaxed SIMD.
  * @property {string} xsimd An include folder with xsimd alone.
+ * @property {string} eigen An include folder with Eigen alone.
  */
 
 /** @returns {Promise<Toolchain>} */
@@ -82,6 +97,8 @@ export async function ensureToolchain() {
     }),
   );
 
+  const eigen = path.join(await ensureEnvironment('eigen', ['eigen=5.0.1']), 'include/eigen3');
+
   /** @type {NodeJS.ProcessEnv} */
   const env = {
     ...process.env,
@@ -94,7 +111,7 @@ export async function ensureToolchain() {
     CCACHE_COMPILERTYPE: 'clang',
     CCACHE_MAXSIZE: '2G',
   };
-  return {env, emscripten: ownEmscripten ?? bin, node: path.join(bin, 'node'), xsimd};
+  return {env, emscripten: ownEmscripten ?? bin, node: path.join(bin, 'node'), xsimd, eigen};
 }
 
 /** @typedef {{oldest: string, newest: string}} Nodes Node 20, without relaxed SIMD, and Node 26. */
