@@ -1,9 +1,11 @@
 // The examples in the README and the docs. The browser and packaging tests run the other recipes.
 import assert from 'node:assert/strict';
+import fs from 'node:fs';
 import {describe, it} from 'node:test';
 
 import {exampleFolder, examplesOf, runExample} from '../support/docs.mjs';
 import {graphTopology} from '../support/graphs.mjs';
+import {bytesOf} from '../support/keras-files.mjs';
 import {tf} from '../support/node-entry.mjs';
 
 const numbersIn = (output) => output.match(/-?\d+(\.\d+)?/g).map(Number);
@@ -19,10 +21,19 @@ describe('the README', () => {
   for (const [i, code] of others.entries()) it(`runs example ${i + 2}`, () => runExample(code));
 });
 
-for (const page of ['docs/gradients.md', 'docs/jit.md']) {
+for (const page of [
+  'docs/attention.md',
+  'docs/gradients.md',
+  'docs/jit.md',
+  'docs/linalg.md',
+  'docs/nn.md',
+  'docs/quantize.md',
+  'docs/safetensors.md',
+  'docs/training-loops.md',
+]) {
   it(`${page} prints what its comments say`, async () => {
     const code = examplesOf(page)
-      .filter((example) => !example.includes('WASMGRAD_NATIVE_GRADIENTS'))
+      .filter((example) => !/WASMGRAD_NATIVE_GRADIENTS|jit\.explain/.test(example))
       .map((example) => `{${example}}`)
       .join('\n');
     const promised = [...code.matchAll(/; \/\/ (.*)/g)].map(([, result]) => result);
@@ -30,6 +41,13 @@ for (const page of ['docs/gradients.md', 'docs/jit.md']) {
     assert.equal(squeeze(await runExample(code)), squeeze(promised.join('')));
   });
 }
+
+it('the sample of jit.explain is real', async () => {
+  const [[code], [text]] = ['js', 'text'].map((kind) =>
+    examplesOf('docs/jit.md', 'jit.explain', kind),
+  );
+  assert.equal(await runExample(code), text);
+});
 
 describe('the recipes', () => {
   it('resume a training loop as if it had not stopped', async () => {
@@ -47,6 +65,15 @@ describe('the recipes', () => {
     assert.ok(Math.abs(resumed[1] - unbroken[1]) < 1e-4, `${resumed}; ${unbroken}`);
     const [steps, atTen] = await run(180, cwd);
     assert.ok(steps === 200 && Math.abs(atTen - 21) < 0.05, `${steps}, ${atTen}`);
+  });
+
+  it('train on from a Keras file', async () => {
+    const cwd = exampleFolder();
+    fs.writeFileSync(`${cwd}/model.keras`, bytesOf('example.keras'));
+    const [code] = examplesOf('docs/recipes.md', 'Training on from a Keras file');
+    const [steps, loss] = numbersIn(await runExample(code, {cwd}));
+    // Python took 480 steps.
+    assert.ok(steps === 680 && loss < 0.05, `${steps}, ${loss}`);
   });
 
   it('fine-tune a converted model', async () => {
