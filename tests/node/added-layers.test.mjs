@@ -346,3 +346,8 @@ it('logaddexp keeps a number beside a huge negative one', () => {
   const sums = op('Logaddexp', [X, {input: 1}]).apply([a, b]);
   assertSame(sums, tf.tensor([[1.5, 1.5, -Infinity, Infinity, Math.LN2]]));
 });
+
+it('roll without an axis adds up its shifts, as NumPy does', () => {
+  const rolled = op('Roll', [X], {shift: [3, -1]}).apply(tf.range(0, 6).reshape([2, 3]));
+  assertSame(rolled, tf.tensor([4, 5, 0, 1, 2, 3], [2, 3]));
+});

@@ -207,7 +207,8 @@ export const movementOps: Ops = {
     shape: ({shape}: Operand) => shape,
     run(x: Tensor, shift: Numbers, axis?: Numbers) {
       if (axis === undefined) {
-        return tf.reshape(roll(tf.reshape(x, [-1]), shift as number, 0), x.shape);
+        const total = [shift].flat().reduce((sum, each) => sum + each);
+        return tf.reshape(roll(tf.reshape(x, [-1]), total, 0), x.shape);
       }
       const [shifts, axes] = [[shift].flat(), [axis].flat()];
       return indices(Math.max(shifts.length, axes.length)).reduce(
