@@ -62,14 +62,12 @@ for (const [name, use] of Object.entries(USES)) {
 
 describe('after an error in a layer', () => {
   for (const [name, use] of Object.entries(USES)) {
-    // tfjs's own loop in `fit` does not free its list of indices.
-    const left = /^fit\b/.test(name) ? 1 : 0;
-    it(`${name} leaves ${left} tensors, and works again`, async () => {
+    it(`${name} leaves nothing, and works again`, async () => {
       let fails = true;
       const model = classifier(
         ownLayer((input) => (fails ? assert.fail('broken') : input.clone())),
       );
-      assert.equal(await growthOf(() => assert.rejects(async () => use(model), /broken/)), left);
+      assert.equal(await growthOf(() => assert.rejects(async () => use(model), /broken/)), 0);
       fails = false;
       await use(model);
     });

@@ -35,6 +35,11 @@ export class EarlyStopping extends tf.EarlyStopping {
     this.dropWeights();
   }
 
+  /** Our `fit` calls this in the place of `onTrainEnd`. */
+  onTrainFailure(): void {
+    this.dropWeights();
+  }
+
   /** In an order that does not change if a layer is frozen. */
   private variables(): tf.Variable[] {
     return (this.model.getWeights() as tf.Variable[]).sort((a, b) => a.id - b.id);

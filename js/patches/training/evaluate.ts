@@ -92,7 +92,7 @@ export function evaluateSamples(model: Trainable, samples: Samples, batchSize: n
 export const evaluatePatch: Patch = patch<Trainable>({
   name: 'training',
   reason:
-    '`fitDataset` broadcasts labels [B] against outputs [B, 1]. `evaluate` and `val_loss` leave the regularisers out. With several outputs the logs are running sums under wrong names. Padding counts in the loss and the metrics. Constraints are ignored, and a label past the classes is accepted. Precision and recall have no threshold, and are averaged over batches, as R² is. Hinge gives class 0 no gradient.',
+    '`evaluate` and `val_loss` leave the regularisers out. With several outputs the logs are running sums under wrong names. Padding counts in the loss and the metrics. Constraints are ignored, and a label past the classes is accepted. Precision and recall have no threshold, and are averaged over batches, as R² is. Hinge gives class 0 no gradient.',
   target: 'Model',
   probe: has('makeTrainFunction', 'makeTestFunction', 'standardizeUserDataXY'),
   replace: () => ({

@@ -1,72 +1,20 @@
-// `fit` and `fitDataset`. The batches, the steps and the validation are ours. tfjs's own loops still
-// count the epochs and call the callbacks, because only they can reach the registered loggers.
+// `fit` and `trainOnBatch`, which train on tensors.
 import {dispose, tidy} from '@tensorflow/tfjs-core';
 import type {Tensor} from '@tensorflow/tfjs-core';
 
 import {has, patch} from '../patch.js';
 import type {Patch} from '../patch.js';
-import {finishLogs, withOwnCallback} from './callbacks.js';
-import type {Callbacks, Logs} from './callbacks.js';
+import {classWeightsFor} from './class-weights.js';
 import {evaluateSamples, expectSteps} from './evaluate.js';
-import type {Dataset, Trainable} from './evaluate.js';
+import type {Failure} from './failure.js';
+import {runLoop} from './loop.js';
+import type {FitArguments, Fitting, ValidationTensors} from './loop.js';
 import {DEFAULT_BATCH_SIZE} from './prediction.js';
-import {batchOf, combinedWeights, disposeNew, Samples, weightsFor} from './samples.js';
-import type {Element, Given, GivenWeights} from './samples.js';
+import {combinedWeights, disposeNew, Samples, weightsFor} from './samples.js';
+import type {Given} from './samples.js';
 import type {Batch} from './steps.js';
-import {Totals} from './totals.js';
+import type {Totals} from './totals.js';
 import {oneOrList} from './types.js';
-
-type ValidationTensors = [x: Given, y: Given, weights?: GivenWeights];
-
-interface FitArguments {
-  batchSize?: number;
-  callbacks?: Callbacks;
-  epochs?: number;
-  classWeight?: unknown;
-  sampleWeight?: GivenWeights;
-  shuffle?: boolean;
-  validationData?: ValidationTensors | Dataset;
-  validationSplit?: number;
-}
-
-interface Fitting extends Trainable {
-  getDedupedMetricsNames(): string[];
-  standardizeUserData(
-    x: Given,
-    y: Given,
-    weights: null,
-    classWeight: unknown,
-  ): Promise<[Tensor[], Tensor[], Batch | null]>;
-  fit(x: Given, y: Given, args?: FitArguments): Promise<unknown>;
-  trainOnBatch(x: Given, y: Given): Promise<unknown>;
-  fitDataset(dataset: Dataset, args: FitArguments): Promise<unknown>;
-}
-
-/** Runs one of tfjs's loops on a view of the model, in which `members` take the place of its own. */
-async function runLoop(
-  model: Fitting,
-  args: FitArguments,
-  onEpochBegin: () => void,
-  members: (totals: Totals) => Record<string, unknown>,
-  loop: (view: Fitting, args: FitArguments) => Promise<unknown>,
-): Promise<unknown> {
-  const totals = new Totals(model);
-  const finishEpochLogs = (logs: Logs) => finishLogs(logs, model.getDedupedMetricsNames(), totals);
-  // A logger that runs before our callback can finish the logs itself.
-  const own: Record<PropertyKey, unknown> = {...members(totals), finishEpochLogs};
-  const view = new Proxy(model, {
-    get: (_, key): unknown => (Object.hasOwn(own, key) ? own[key] : Reflect.get(model, key)),
-  });
-  const callbacks = withOwnCallback(model, args.callbacks, {
-    onEpochBegin,
-    onEpochEnd: (_, logs) => finishEpochLogs(logs),
-  });
-  try {
-    return await loop(view, {...args, callbacks});
-  } finally {
-    totals.reset();
-  }
-}
 
 /** The samples to train on, and those to validate on. It adds the tensors that it makes to `made`. */
 async function samplesOf(
@@ -82,7 +30,7 @@ async function samplesOf(
     return pair;
   };
   const [inputs, labels] = standardized(x, y);
-  const ofClasses = (await model.standardizeUserData(inputs, labels, null, classWeight))[2] ?? [];
+  const ofClasses = await classWeightsFor(model, classWeight, labels);
   made.push(ofClasses);
   const [count] = inputs[0].shape;
   const ofSamples = weightsFor(model, sampleWeight, count);
@@ -103,9 +51,10 @@ async function samplesOf(
 
 export const fitPatch: Patch = patch<Fitting>({
   name: 'training',
-  reason: '`sampleWeight` is refused, and so are sequences of sparse labels without a last axis.',
+  reason:
+    '`sampleWeight` is refused, and so are sequences of sparse labels without a last axis. A class weight under an unknown output is ignored. An error in the middle of an epoch leaks tensors.',
   target: 'Model',
-  probe: has('fit', 'fitDataset', 'standardizeUserData'),
+  probe: has('fit', 'standardizeUserData'),
   replace: (stock) => ({
     async fit(x, y, args = {}) {
       const batchSize = args.batchSize ?? DEFAULT_BATCH_SIZE;
@@ -117,7 +66,7 @@ export const fitPatch: Patch = patch<Fitting>({
         start = 0;
         if (args.shuffle ?? true) training.shuffle();
       };
-      const members = (totals: Totals) => ({
+      const members = (totals: Totals, failure: Failure) => ({
         standardizeUserData: async () => {
           if (!training) {
             [training, validation] = await samplesOf(this, [x, y], args, batchSize, made);
@@ -131,24 +80,31 @@ export const fitPatch: Patch = patch<Fitting>({
           expectSteps(this, 'fit', Math.ceil(training.count / batchSize) * (args.epochs ?? 1));
           return () => {
             start += batchSize;
-            return step(training.batchAt(start - batchSize, batchSize), totals);
+            return failure.attempt(
+              () => step(training.batchAt(start - batchSize, batchSize), totals),
+              [],
+            );
           };
         },
-        testLoop: () => evaluateSamples(this, validation as Samples, batchSize),
+        testLoop: () =>
+          failure.attempt(() => evaluateSamples(this, validation as Samples, batchSize), []),
       });
       const {validationData: given, validationSplit = 0} = args;
       const validates = Array.isArray(given) && given.length > 0;
       const validationData: ValidationTensors | undefined =
         validates || (validationSplit > 0 && validationSplit < 1) ? [[], []] : undefined;
       try {
-        return await runLoop(this, args, onEpochBegin, members, (view, own) =>
-          stock.fit.call(view, [], [], {
-            ...own,
-            shuffle: false,
-            validationSplit: 0,
-            validationData,
-          }),
-        );
+        return await runLoop(this, args, {
+          members,
+          onEpochBegin,
+          run: (view, own) =>
+            stock.fit.call(view, [], [], {
+              ...own,
+              shuffle: false,
+              validationSplit: 0,
+              validationData,
+            }),
+        });
       } finally {
         disposeNew(made, [x, y, args.sampleWeight, given]);
       }
@@ -159,52 +115,6 @@ export const fitPatch: Patch = patch<Fitting>({
       const values = await Promise.all(results.map((result) => result.data()));
       dispose(results);
       return oneOrList(values.map(([value]) => value));
-    },
-
-    async fitDataset(dataset, args) {
-      let element: Element | null;
-      const watched: Dataset = {
-        size: dataset.size,
-        async iterator() {
-          const iterator = await dataset.iterator();
-          const next = async () => {
-            const result = await iterator.next();
-            element = result.value;
-            return result;
-          };
-          return {next};
-        },
-      };
-      const given = args.validationData;
-      const [x, y, sampleWeight] = Array.isArray(given) ? given : [];
-      const members = (totals: Totals) => ({
-        makeTrainFunction: () => {
-          const step = this.makeTrainFunction();
-          const count = this.inputs.length + this.outputs.length;
-          return (withClassWeights: Batch): Tensor[] => {
-            try {
-              return tidy(() => {
-                const batch = batchOf(this, element as Element);
-                const weights = combinedWeights(batch.splice(count), withClassWeights.slice(count));
-                return step([...batch, ...weights], totals);
-              });
-            } finally {
-              dispose([withClassWeights, element?.sampleWeight] as Tensor[]);
-            }
-          };
-        },
-        evaluate: (xs: Given, ys: Given, own: object) =>
-          this.evaluate(xs, ys, {...own, sampleWeight}),
-        evaluateDataset: this.evaluateDataset.bind(this),
-      });
-      return runLoop(
-        this,
-        args,
-        () => {},
-        members,
-        (view, own) =>
-          stock.fitDataset.call(view, watched, {...own, validationData: x && y ? [x, y] : given}),
-      );
     },
   }),
 });

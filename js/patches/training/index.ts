@@ -4,6 +4,7 @@ import {compilePatches} from './compile.js';
 import {coreLossPatch} from './core-losses.js';
 import {disposalPatch} from './disposal.js';
 import {evaluatePatch} from './evaluate.js';
+import {fitDatasetPatch} from './fit-dataset.js';
 import {fitPatch} from './fit.js';
 import {forwardPassPatches} from './forward-pass.js';
 import {freezingPatches} from './freezing.js';
@@ -16,6 +17,7 @@ export const trainingPatches: Patch[] = [
   ...compilePatches,
   evaluatePatch,
   fitPatch,
+  fitDatasetPatch,
   coreLossPatch,
   disposalPatch,
 ];
