@@ -16,6 +16,11 @@ import type {Batch} from './steps.js';
 import type {Totals} from './totals.js';
 import {oneOrList} from './types.js';
 
+const hasTensors = (data: FitArguments['validationData']): data is ValidationTensors =>
+  Array.isArray(data) && data.length > 0;
+
+const isSplit = (share = 0): boolean => share > 0 && share < 1;
+
 /** The samples to train on, and those to validate on. It adds the tensors that it makes to `made`. */
 async function samplesOf(
   model: Fitting,
@@ -37,12 +42,12 @@ async function samplesOf(
   const weights = combinedWeights(ofSamples, ofClasses);
   made.push(weights);
   const all = [...inputs, ...labels, ...weights];
-  if (Array.isArray(validationData) && validationData.length > 0) {
+  if (hasTensors(validationData)) {
     const [xs, ys] = standardized(validationData[0], validationData[1]);
     const own = weightsFor(model, validationData[2], xs[0].shape[0]);
     return [new Samples(all), new Samples([...xs, ...ys, ...own])];
   }
-  if (!(validationSplit > 0 && validationSplit < 1)) return [new Samples(all)];
+  if (!isSplit(validationSplit)) return [new Samples(all)];
   // As in Keras, the class weights do not count in the validation.
   const split = Math.floor(count * (1 - validationSplit));
   const held = new Samples([...inputs, ...labels, ...ofSamples], split, count - split);
@@ -89,10 +94,8 @@ export const fitPatch: Patch = patch<Fitting>({
         testLoop: () =>
           failure.attempt(() => evaluateSamples(this, validation as Samples, batchSize), []),
       });
-      const {validationData: given, validationSplit = 0} = args;
-      const validates = Array.isArray(given) && given.length > 0;
       const validationData: ValidationTensors | undefined =
-        validates || (validationSplit > 0 && validationSplit < 1) ? [[], []] : undefined;
+        hasTensors(args.validationData) || isSplit(args.validationSplit) ? [[], []] : undefined;
       try {
         return await runLoop(this, args, {
           members,
@@ -106,7 +109,7 @@ export const fitPatch: Patch = patch<Fitting>({
             }),
         });
       } finally {
-        disposeNew(made, [x, y, args.sampleWeight, given]);
+        disposeNew(made, [x, y, args.sampleWeight, args.validationData]);
       }
     },
 
