@@ -1,5 +1,16 @@
 // Layer norm, RMS norm, group norm, and batch norm in training. The channels are on the last axis.
-import {add, mean, mul, relu, relu6, reshape, rsqrt, square, sub} from '@tensorflow/tfjs-core';
+import {
+  add,
+  mean,
+  mul,
+  relu,
+  relu6,
+  reshape,
+  rsqrt,
+  square,
+  sub,
+  util,
+} from '@tensorflow/tfjs-core';
 import type {NamedTensorMap, Tensor} from '@tensorflow/tfjs-core';
 
 import {runUnrecorded} from '../../runtime/engine.js';
@@ -56,7 +67,7 @@ export const RMS_NORM = norm('RmsNorm', (inputs, {epsilon}) =>
 
 export const GROUP_NORM = norm('GroupNorm', (inputs, {epsilon, groups = 1}) => {
   const {shape} = inputs.x;
-  const pixels = shape.slice(1, -1).reduce((a, b) => a * b, 1);
+  const pixels = util.sizeFromShape(shape.slice(1, -1));
   const grouped = reshape(inputs.x, [shape[0], pixels, groups, shape.at(-1)! / groups]);
   return affine(reshape(standardize(grouped, [1, 3], epsilon)[0], shape), inputs);
 });
