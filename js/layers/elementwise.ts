@@ -4,8 +4,7 @@ import * as tf from '@tensorflow/tfjs-core';
 import {allOf} from './attention-call.js';
 import {define} from './definition.js';
 import * as option from './options.js';
-import {broadcast, check, mapAxes, show, spatialAxes} from './shapes.js';
-import type {Shape} from './shapes.js';
+import {broadcast, check, mapAxes, show, spatialAxes, toOneRank} from './shapes.js';
 
 export const identity = define({
   className: 'Identity',
@@ -13,14 +12,6 @@ export const identity = define({
   keepsMask: true,
   call: (_, [x]) => x,
 });
-
-/** As in every merge, an input of a lower rank gains axes after its batch. */
-function toOneRank<T extends Shape>(shapes: T[]): T[] {
-  const rank = Math.max(...shapes.map(({length}) => length));
-  return shapes.map(
-    ([batch, ...rest]) => [batch, ...Array<number>(rank - 1 - rest.length).fill(1), ...rest] as T,
-  );
-}
 
 export const subtract = define({
   className: 'Subtract',

@@ -6,7 +6,7 @@ import {alignedTo} from '../patches/training/weighting.js';
 import {define} from './definition.js';
 import {OPS} from './ops/table.js';
 import * as option from './options.js';
-import {broadcast} from './shapes.js';
+import {broadcast, toOneRank} from './shapes.js';
 
 /** Gives its first input the second as its mask. It stands for a call's `mask` argument. */
 export const withMask = define({
@@ -60,24 +60,14 @@ const MERGES: Record<string, Merge> = {
   subtract: ([a, b]) => tf.sub(a, b),
 };
 
-/** An input of a lower rank gets its further axes right after the batch. */
-function ofOneRank<Size>(shapes: Size[][]): (Size | number)[][] {
-  const rank = Math.max(...shapes.map(({length}) => length));
-  return shapes.map(([batch, ...rest]) => [
-    batch,
-    ...Array<number>(rank - 1 - rest.length).fill(1),
-    ...rest,
-  ]);
-}
-
 /** A merge of Keras 3, in a model that has masks. tfjs's own merges treat those as Keras 2 does. */
 export const maskedMerge = define({
   className: 'MaskedMerge',
   options: {merge: option.oneOf(...Object.keys(MERGES))},
   inputs: [1, Infinity],
-  outputShape: (_, shapes) => broadcast(...ofOneRank(shapes)),
+  outputShape: (_, shapes) => broadcast(...toOneRank(shapes)),
   call({merge}, inputs, {masks}) {
-    const shapes = ofOneRank(inputs.map(({shape}) => shape));
+    const shapes = toOneRank(inputs.map(({shape}) => shape));
     const aligned = inputs.map((x, i) => tf.reshape(x, shapes[i]));
     return MERGES[merge](aligned, masks);
   },

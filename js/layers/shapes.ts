@@ -56,6 +56,14 @@ export function broadcast(...shapes: Shape[]): Shape {
   });
 }
 
+/** As in every merge, a shape of a lower rank gains axes right after its batch. */
+export function toOneRank<T extends Shape>(shapes: T[]): T[] {
+  const rank = Math.max(...shapes.map(({length}) => length));
+  return shapes.map(
+    ([batch, ...rest]) => [batch, ...Array<number>(rank - 1 - rest.length).fill(1), ...rest] as T,
+  );
+}
+
 /** The axes between the batch and the channels, or after both. */
 export const spatialAxes = ({dataFormat}: {dataFormat: string}, rank: number): number[] =>
   indices(rank).map((i) => i + (dataFormat === 'channelsFirst' ? 2 : 1));
