@@ -1,8 +1,9 @@
 // The convolutions in one dimension that tfjs lacks. Each runs as one in two, on an image of one row.
 import * as tf from '@tensorflow/tfjs-core';
 
+import {dilatedFilter} from '../ops/dilated-filter.js';
 import {channelAxis, moveAxis, moved} from '../patches/layers/layer.js';
-import {dilatedKernel, extents, transposedShape} from '../patches/layers/transposed.js';
+import {extents, transposedShape} from '../patches/layers/transposed.js';
 import {define, weightOf} from './definition.js';
 import type {Call, Fields} from './definition.js';
 import * as option from './options.js';
@@ -146,7 +147,9 @@ export const conv1dTranspose = define({
     alongRow(layer, x, call, (row) => {
       const [batch, , steps] = row.shape;
       const length = transposedShape(layer, [batch, steps])[1]!;
-      const filter = tf.expandDims<tf.Tensor4D>(dilatedKernel(layer, call.weights.kernel));
+      const filter = tf.expandDims<tf.Tensor4D>(
+        dilatedFilter(call.weights.kernel, layer.dilationRate),
+      );
       const shape: tf.Tensor4D['shape'] = [batch, 1, length, layer.filters];
       return tf.conv2dTranspose(row, filter, shape, [1, layer.strides[0]], layer.padding);
     }),

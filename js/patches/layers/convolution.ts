@@ -18,6 +18,7 @@ import {
 } from '@tensorflow/tfjs-core';
 import type {Tensor} from '@tensorflow/tfjs-core';
 
+import {dilatedFilter} from '../../ops/dilated-filter.js';
 import {has, patch} from '../patch.js';
 import type {Patch} from '../patch.js';
 import type {TensorFunction, Weight} from '../training/types.js';
@@ -32,7 +33,7 @@ import {
 } from './layer.js';
 import type {StockLayer} from './layer.js';
 import {keeping, serialized} from './options.js';
-import {dilatedKernel, extents, transposedShape} from './transposed.js';
+import {extents, transposedShape} from './transposed.js';
 
 interface Convolution extends StockLayer {
   readonly rank: 1 | 2 | 3;
@@ -75,18 +76,8 @@ function convolveInGroups(layer: Convolution, x: Tensor): Tensor {
   const kernel = layer.kernel.read();
   let {padding} = layer;
   if (padding === 'causal' && rank === 1) {
-    x = pad(
-      x,
-      withSize<[number, number]>(
-        [
-          [0, 0],
-          [0, 0],
-          [0, 0],
-        ],
-        1,
-        [extents(layer)[0] - 1, 0],
-      ),
-    );
+    const margins = x.shape.map((_, axis) => [axis === 1 ? extents(layer)[0] - 1 : 0, 0]);
+    x = pad(x, margins as [number, number][]);
     padding = 'valid';
   }
   if (rank < 3 && groups === x.shape.at(-1)) {
@@ -162,7 +153,7 @@ export const convolutionPatches: Patch[] = [
             const shape = transposedShape(layer, x.shape);
             return op(
               x,
-              dilatedKernel(layer, layer.kernel.read()),
+              dilatedFilter(layer.kernel.read(), layer.dilationRate),
               shape,
               layer.strides,
               layer.padding,

@@ -1,9 +1,7 @@
 // The geometry of a transposed convolution, in any number of dimensions.
-import {reshape, slice, stack, util, zerosLike} from '@tensorflow/tfjs-core';
-import type {Tensor} from '@tensorflow/tfjs-core';
+import {util} from '@tensorflow/tfjs-core';
 
 import {listOf} from '../training/types.js';
-import {withSize} from './layer.js';
 import type {Shape} from './layer.js';
 
 interface Window {
@@ -36,14 +34,4 @@ export function transposedShape(layer: Transposed, [batch, ...sizes]: Shape): Sh
     return (size - 1) * stride + (padding === 'same' ? extent % 2 : extent) + extra;
   });
   return [batch, ...lengths, layer.filters];
-}
-
-/** tfjs's transposed convolutions take no dilation, so this puts zeros between the kernel's taps. */
-export function dilatedKernel(layer: Window, dense: Tensor): Tensor {
-  return layer.dilationRate.reduce((kernel: Tensor, rate, axis) => {
-    if (rate === 1) return kernel;
-    const taps = stack([kernel, ...Array<Tensor>(rate - 1).fill(zerosLike(kernel))], axis + 1);
-    const spread = reshape(taps, withSize(kernel.shape, axis, -1));
-    return slice(spread, 0, withSize(kernel.shape, axis, extents(layer)[axis]));
-  }, dense);
 }

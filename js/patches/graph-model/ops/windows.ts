@@ -1,6 +1,7 @@
 // Convolutions and pools, in either layout. They run with channels last, as every backend can.
 import * as tf from '@tensorflow/tfjs-core';
 
+import {dilatedFilter} from '../../../ops/dilated-filter.js';
 import {isChannelsFirst, listAttr, numberAttr, textAttr} from '../graph.js';
 import type {GraphNode} from '../graph.js';
 import type {Compute, Mend, Mends} from '../mend.js';
@@ -47,21 +48,6 @@ export function withChannelsLast(
   };
 }
 
-/** Puts zeros between the filter's taps, for where tfjs's ops take no dilation. */
-function dilated<T extends tf.Tensor>(filter: T, dilations: number[]): T {
-  return dilations.reduce((spread, dilation, axis) => {
-    if (dilation === 1) return spread;
-    const taps = [...Array(spread.shape[axis]).keys()];
-    const zero = taps.length;
-    const order = taps.flatMap((tap) => [tap, ...Array<number>(dilation - 1).fill(zero)]);
-    const padded = tf.pad(
-      spread,
-      spread.shape.map((_, i): Pair => [0, Number(i === axis)]),
-    );
-    return tf.gather(padded, order.slice(0, 1 - dilation), axis);
-  }, filter);
-}
-
 /** A node's geometry. tfjs refuses a dilation together with a stride, so the filter takes it then. */
 function windowOf<T extends number[] = Pair>(node: GraphNode) {
   const [strides, dilations] = [spatial<T>(node, 'strides'), spatial<T>(node, 'dilations')];
@@ -70,7 +56,8 @@ function windowOf<T extends number[] = Pair>(node: GraphNode) {
     strides,
     pad: paddingOf(node),
     dilations: isStrided ? (dilations.map(() => 1) as T) : dilations,
-    spread: (filter: tf.Tensor): tf.Tensor => (isStrided ? dilated(filter, dilations) : filter),
+    spread: (filter: tf.Tensor): tf.Tensor =>
+      isStrided ? dilatedFilter(filter, dilations) : filter,
   };
 }
 
@@ -173,7 +160,7 @@ const Conv2DBackpropInput: Mend = (node) => {
     const given = [...sizes.dataSync()];
     // The sizes may also be only the height and the width.
     const shape = given.length === 2 ? [batch, ...given, channels] : channelsLast(node, given);
-    return inGroups(dy, dilated(filter, dilations), groupsOf(shape, filter), (dy, w) =>
+    return inGroups(dy, dilatedFilter(filter, dilations), groupsOf(shape, filter), (dy, w) =>
       tf.conv2dTranspose(dy, w, [batch, shape[1], shape[2], channels], strides, pad),
     );
   };
