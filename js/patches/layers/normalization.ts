@@ -3,7 +3,6 @@ import {
   backend_util,
   batchNorm,
   broadcastTo,
-  cast,
   div,
   maximum,
   mul,
@@ -26,6 +25,7 @@ import {float} from '../training/losses.js';
 import type {Mask, TensorFunction, Weight} from '../training/types.js';
 import {calling, moveAxis} from './layer.js';
 import type {StockLayer} from './layer.js';
+import {spread} from './masks.js';
 import {keeping} from './options.js';
 
 interface Normalization extends StockLayer {
@@ -74,11 +74,7 @@ function trainBatch(layer: BatchNormalization, x: Tensor, mask: Mask, rectifier?
   const channelsLast = moveAxis(float(x), axis, -1);
   let y: Tensor, moments: Tensor[];
   if (mask) {
-    const aligned = reshape(
-      cast(mask, 'float32'),
-      x.shape.map((_, i) => mask.shape[i] ?? 1),
-    );
-    const weights = rowsOf(moveAxis(broadcastTo(aligned, x.shape), axis, -1));
+    const weights = rowsOf(moveAxis(broadcastTo(spread(mask, x), x.shape), axis, -1));
     [y, ...moments] = normalizeWeighted(layer, channelsLast, weights);
     y = rectified(reshape(y, channelsLast.shape), rectifier);
   } else {
