@@ -2,7 +2,6 @@
 import * as tf from '@tensorflow/tfjs-core';
 
 import {moveAxis} from '../patches/layers/layer.js';
-import type {Registered} from '../patches/layers/options.js';
 import {axisIn} from './shapes.js';
 
 /**
@@ -39,14 +38,3 @@ export const ACTIVATIONS = {
   squareplus: (x: tf.Tensor, b = 4) => tf.div(tf.add(x, tf.sqrt(tf.add(tf.square(x), b))), 2),
   tanhShrink: (x: tf.Tensor) => tf.sub(x, tf.tanh(x)),
 } satisfies Record<string, (x: tf.Tensor) => tf.Tensor>;
-
-export const activationClasses = (Base: Registered[0]): [string, Registered[0]][] =>
-  Object.entries(ACTIVATIONS).map(([name, formula]) => [
-    name,
-    class Activation extends Base {
-      static className = name;
-      apply(x: tf.Tensor): tf.Tensor {
-        return tf.tidy(() => formula(x));
-      }
-    },
-  ]);

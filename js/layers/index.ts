@@ -1,9 +1,10 @@
 // The layers and activations of Keras that tfjs lacks. docs/layers.md is their manual.
+import {activationClass} from '../patches/layers/layer.js';
 import {registry} from '../patches/layers/options.js';
 import type {Registered} from '../patches/layers/options.js';
 import type {Patch} from '../patches/patch.js';
 import {entriesIn} from '../patches/saving/config.js';
-import {activationClasses} from './activations.js';
+import {ACTIVATIONS} from './activations.js';
 import {DEFINITIONS} from './catalog.js';
 import {untruncatedNormalPatch} from './initializers.js';
 import {classOfConfig, layerClassOf} from './layer-class.js';
@@ -67,7 +68,8 @@ export function registerLayers(shared: Shared): void {
     // A class that the program has registered keeps its name, and one that it registers takes it.
     known[definition.className] ??= entry();
   }
-  for (const [name, type] of activationClasses(known.linear[0])) {
+  for (const [name, formula] of Object.entries(ACTIVATIONS)) {
+    const type = activationClass(known.linear[0], name, formula);
     ownPrototypes.add(type.prototype as object);
     known[name] ??= [type, () => new type({})] as const;
   }

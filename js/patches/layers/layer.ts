@@ -4,7 +4,7 @@ import type {Tensor} from '@tensorflow/tfjs-core';
 
 import {listOf} from '../training/types.js';
 import type {CallArguments, OneOrMore} from '../training/types.js';
-import type {Configurable} from './options.js';
+import type {Configurable, Registered} from './options.js';
 
 /** A size that is not known yet is null. */
 export type Shape = (number | null)[];
@@ -34,6 +34,20 @@ export function calling<T extends StockLayer>(
     },
   };
 }
+
+/** The class of an activation. `Base` is that of one of tfjs's. */
+export const activationClass = (
+  Base: Registered[0],
+  className: string,
+  formula: (x: Tensor) => Tensor,
+): Registered[0] =>
+  class Activation extends Base {
+    static className = className;
+
+    apply(x: Tensor): Tensor {
+      return tidy(() => formula(x));
+    }
+  };
 
 /** A stand-in for an object with other values in some fields, to run one of tfjs's methods on. */
 export const withFields = <T extends object>(object: T, fields: object): T =>

@@ -1,9 +1,10 @@
 // Keras's names for activations, regularisers and initializers.
-import {add, div, exp, leakyRelu, logSigmoid, mul, relu6, tidy} from '@tensorflow/tfjs-core';
+import {add, div, exp, leakyRelu, logSigmoid, mul, relu6} from '@tensorflow/tfjs-core';
 import type {Tensor} from '@tensorflow/tfjs-core';
 
 import {has, patch} from '../patch.js';
 import type {Patch} from '../patch.js';
+import {activationClass} from './layer.js';
 import {registry} from './options.js';
 import type {Registered} from './options.js';
 
@@ -11,12 +12,7 @@ type Registry = Record<string, Registered>;
 
 function namesFor(known: Registry): Registry {
   const activation = (className: string, formula: (x: Tensor) => Tensor): Registered => {
-    class Activation extends known.linear[0] {
-      static className = className;
-      apply(x: Tensor): Tensor {
-        return tidy(() => formula(x));
-      }
-    }
+    const Activation = activationClass(known.linear[0], className, formula);
     return [Activation, () => new Activation({})] as const;
   };
   const penalty = (name: string): Registered =>
